@@ -8,6 +8,14 @@ use std::time::Instant;
 
 use flight::{Flight, Place};
 
+const LANE_M: f64 = 100.0;
+const OVERLAPPING_M: f64 = 0.7;
+const ROUND_TRIPS: u32 = 8;
+
+fn lanes(flight: &mut Flight, apart_m: f64) {
+    (0..ROUND_TRIPS).for_each(|_| _ = flight.fly(0.0, LANE_M).fly(apart_m, 0.0).fly(0.0, -LANE_M).fly(apart_m, 0.0));
+}
+
 fn report(flight: &mut Flight, label: &str, fly: impl FnOnce(&mut Flight)) {
     let (began, frames) = (Instant::now(), flight.frames);
     fly(flight);
@@ -19,7 +27,7 @@ fn report(flight: &mut Flight, label: &str, fly: impl FnOnce(&mut Flight)) {
 
 fn main() {
     let mut flight = Flight::new(1);
-    (flight.truth, flight.speed, flight.drift) = (None, 2.0, 0.0003);
+    (flight.truth, flight.speed, flight.wander) = (None, 2.0, 0.015);
     for _ in 0..5 {
         report(&mut flight, "hover", |flight| {
             let centre = flight.place;
@@ -28,12 +36,15 @@ fn main() {
             });
         });
     }
-    let lanes = |flight: &mut Flight, spacing: f64| {
-        (0..8).for_each(|_| _ = flight.fly(0.0, 100.0).fly(spacing, 0.0).fly(0.0, -100.0).fly(spacing, 0.0));
-    };
-    // Lanes within a few widths of each other are searched for a match, which has its own cost.
-    report(&mut flight, "overlap", |flight| lanes(flight, 0.7));
+    // The field has 100 plants to the square metre, and a picture is 1 by 0.56 m.
+    let mut width_m = 1.0 - OVERLAPPING_M;
     while flight.survey.totals().count < 1_000_000 {
-        report(&mut flight, "apart", |flight| lanes(flight, 20.0));
+        report(&mut flight, "overlap", |flight| lanes(flight, OVERLAPPING_M));
+        width_m += f64::from(2 * ROUND_TRIPS) * OVERLAPPING_M;
     }
+    let truth = 100.0 * width_m * (LANE_M + 0.56);
+    println!("the count is {:+.1}% off", 100.0 * (flight.survey.totals().count as f64 / truth - 1.0));
+    // Lanes that pass near each other without touching are searched for a match all the way.
+    flight.fly(2.0, 0.0);
+    report(&mut flight, "near", |flight| lanes(flight, 1.5));
 }

@@ -138,10 +138,10 @@ def test_daemons_collide_only_if_they_share_a_data_dir(cropcount, tmp_path):
 def test_a_record_from_a_newer_version_is_refused(cropcount, tmp_path):
     (tmp_path / "data").mkdir()
     with contextlib.closing(sqlite3.connect(tmp_path / "data/surveys.sqlite")) as record:
-        record.execute("PRAGMA user_version = 2")
+        record.execute("PRAGMA user_version = 3")
     with Daemon(cropcount, tmp_path) as daemon:
         daemon.wait(code=1)
-        assert "format is version 2" in daemon.log.read_text()
+        assert "format is version 3" in daemon.log.read_text()
 
 
 @pytest.mark.parametrize(

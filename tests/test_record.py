@@ -3,12 +3,15 @@
 import resource
 import shutil
 import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import kills
+import pandas as pd
 import pytest
+from conftest import ROOT
 from mavlink_rig import Daemon, eventually, linked
-from results_rig import moved_north, run
+from results_rig import METRES_PER_DEGREE, moved_north, run
 from stand_ins import Clock
 
 
@@ -87,3 +90,33 @@ def test_a_full_disk_warns_keeps_counting_and_catches_up(cropcount, demo_flight,
         resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, limits)
         printed = daemon.wait()
     assert kept > 0 and f"survey 1: {kills.recorded_counts(daemon.data_dir)[1]} wheat" in printed
+
+
+def copy_of_format_1(folder):
+    """The demo's field as release 0.1.0 recorded it, with one of its sample frames, made small."""
+    folder.mkdir()
+    with closing(sqlite3.connect(shutil.copy(ROOT / "tests/format-1.sqlite", folder / "surveys.sqlite"))) as record:
+        record.execute("UPDATE totals SET updated = strftime('%Y-%m-%dT%H:%M:%SZ', 'now')")
+        record.commit()
+        return pd.read_sql("SELECT * FROM plants ORDER BY plant", record)
+
+
+def test_a_record_of_format_1_exports_whole_and_stays_as_it_is(cropcount, tmp_path):
+    stored = copy_of_format_1(tmp_path / "data")
+    before = (tmp_path / "data/surveys.sqlite").read_bytes()
+    run(cropcount, "export", "--data-dir", tmp_path / "data", "--out", tmp_path / "out")
+    exported = pd.read_csv(tmp_path / "out/plants.csv").sort_values("plant", ignore_index=True)
+    assert len(stored) == 422 and exported.plant.equals(stored.plant)
+    apart = (exported[["longitude", "latitude"]] - stored[["longitude", "latitude"]]) * list(METRES_PER_DEGREE)
+    assert apart.abs().max().max() < 0.3
+    assert "data:image/jpeg" in (tmp_path / "out/report.html").read_text()
+    assert (tmp_path / "data/surveys.sqlite").read_bytes() == before
+
+
+def test_a_record_of_format_1_is_carried_on(cropcount, demo_flight, tmp_path):
+    stored = copy_of_format_1(tmp_path / "data")
+    with Daemon(cropcount, tmp_path, source=demo_flight) as daemon:
+        daemon.wait()
+        assert recorded(daemon) == [(1, pytest.approx(len(stored), rel=0.04))]
+    with closing(sqlite3.connect(tmp_path / "data/surveys.sqlite")) as record:
+        assert record.execute("PRAGMA user_version").fetchone() == (2,)

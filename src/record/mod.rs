@@ -24,7 +24,7 @@ use crate::crop::Crop;
 use crate::survey::{Saved, Survey};
 
 pub const FILE_NAME: &str = "surveys.sqlite";
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 
 #[derive(Debug, thiserror::Error)]
 #[error(

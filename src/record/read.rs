@@ -1,12 +1,12 @@
 //! Rows back into maps.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::ValueEnum;
 use glam::Vec2;
 use rusqlite::{Params, RowIndex};
 use serde::de::DeserializeOwned;
 
-use super::shapes::{BearingsShape, LookShape, PoseShape};
+use super::shapes::{BearingsShape, LinkShape, LookShape, PoseShape};
 use super::{Atlas, Provenance, Record, Row, Sample, Tally};
 use crate::crop::Crop;
 use crate::geometry::Rect;
@@ -28,9 +28,7 @@ impl Record {
         let totals = self.all(&of_survey(TOTALS, "crop"), key, |row| Ok((read_row(row)?, json(row, "scale")?)))?.pop();
         let (row, scale) = totals.with_context(|| format!("there is no {} survey {survey}", crop.name()))?;
 
-        let mut submaps = self.all(&of_survey("SELECT * FROM submaps", "submap"), key, read_submap)?;
-        let mut links = submaps.iter().flat_map(|submap| &submap.neighbours);
-        ensure!(links.all(|&(other, _)| other < submaps.len()), "a submap is missing from the record");
+        let mut submaps = link_up(self.all(&of_survey("SELECT * FROM submaps", "submap"), key, read_submap)?)?;
         self.all(&of_survey("SELECT submap, * FROM looks", "submap, look"), key, |row| {
             owner(&mut submaps, row)?.looks.push(read_look(row)?);
             Ok(())
@@ -81,15 +79,25 @@ fn read_row(row: &rusqlite::Row) -> Result<Row> {
     Ok(Row { tally, provenance, started: row.get("started")?, updated: row.get("updated")?, age_s: row.get("age_s")? })
 }
 
-fn read_submap(row: &rusqlite::Row) -> Result<Submap> {
-    Ok(Submap {
+fn read_submap(row: &rusqlite::Row) -> Result<(Submap, Vec<LinkShape>)> {
+    let submap = Submap {
         pose: json::<PoseShape>(row, "pose")?.into(),
         travelled: row.get("travelled")?,
         bearings: json::<BearingsShape>(row, "bearings")?.into(),
-        neighbours: json(row, "neighbours")?,
+        neighbours: Vec::new(),
         plants: Vec::new(),
         looks: Vec::new(),
-    })
+    };
+    Ok((submap, json(row, "neighbours")?))
+}
+
+fn link_up(submaps: Vec<(Submap, Vec<LinkShape>)>) -> Result<Vec<Submap>> {
+    let poses = Vec::from_iter(submaps.iter().map(|(submap, _)| submap.pose));
+    let linked = |(submap, links): (Submap, Vec<LinkShape>)| {
+        let neighbours = links.into_iter().map(|link| link.into_link(submap.pose, &poses)).collect::<Option<_>>();
+        Ok(Submap { neighbours: neighbours.context("a submap is missing from the record")?, ..submap })
+    };
+    submaps.into_iter().map(linked).collect()
 }
 
 fn read_look(row: &rusqlite::Row) -> Result<Look> {

@@ -1,10 +1,11 @@
 //! The JSON that the record keeps geometry in.
 
 use geo::{LineString, Polygon};
+use glam::Vec2;
 use serde::{Deserialize, Serialize};
 
 use crate::geometry::Rect;
-use crate::survey::{Bearings, Footprint, Ground, Look, Similarity};
+use crate::survey::{Bearings, Footprint, Ground, Link, Look, Similarity};
 
 type Ring = Vec<[f32; 2]>;
 
@@ -23,6 +24,34 @@ impl From<Similarity> for PoseShape {
 impl From<PoseShape> for Similarity {
     fn from(shape: PoseShape) -> Self {
         Self { turn: shape.turn.into(), shift: shape.shift.into() }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum LinkShape {
+    /// The other submap, the path, and the pose's turn and shift.
+    Posed(usize, f32, [f32; 2], [f32; 2]),
+    /// Format 1, in which linked submaps fitted each other where they lay on the map.
+    InPlace(usize, f32),
+}
+
+impl LinkShape {
+    pub fn of(link: &Link) -> Self {
+        Self::Posed(link.other, link.path as f32, link.pose.turn.as_vec2().into(), link.pose.shift.as_vec2().into())
+    }
+
+    /// `poses` are all the submaps' own. `None` if the other is not among them.
+    pub fn into_link(self, from: Similarity, poses: &[Similarity]) -> Option<Link> {
+        let (Self::Posed(other, path, ..) | Self::InPlace(other, path)) = self;
+        let in_place = from.inverse() * *poses.get(other)?;
+        let pose = match self {
+            Self::Posed(.., turn, shift) => {
+                Similarity { turn: Vec2::from(turn).into(), shift: Vec2::from(shift).into() }
+            }
+            Self::InPlace(..) => in_place,
+        };
+        Some(Link { other, path: path.into(), pose })
     }
 }
 

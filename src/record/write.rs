@@ -4,7 +4,7 @@ use anyhow::Result;
 use rusqlite::{Connection, params};
 use serde_json::to_string as json;
 
-use super::shapes::{BearingsShape, LookShape, PoseShape};
+use super::shapes::{BearingsShape, LinkShape, LookShape, PoseShape};
 use super::{Entry, Provenance, Record, Tally};
 use crate::survey::{Estimate, Submap};
 
@@ -62,7 +62,8 @@ fn save_entry(file: &Connection, entry: &Entry) -> Result<()> {
 fn save_submap(file: &Connection, key: (u32, &str, u32), submap: &Submap, scale: Option<Estimate>) -> Result<()> {
     let (survey, crop, index) = key;
     let (pose, bearings) = (json(&PoseShape::from(submap.pose))?, json(&BearingsShape::from(submap.bearings))?);
-    let row = params![survey, crop, index, submap.travelled, pose, bearings, json(&submap.neighbours)?];
+    let links = json(&Vec::from_iter(submap.neighbours.iter().map(LinkShape::of)))?;
+    let row = params![survey, crop, index, submap.travelled, pose, bearings, links];
     file.execute("REPLACE INTO submaps VALUES (?, ?, ?, ?, ?, ?, ?)", row)?;
 
     let mut insert = file.prepare("REPLACE INTO looks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;

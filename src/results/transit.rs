@@ -11,20 +11,16 @@ const STEEP: f64 = 2.0;
 /// For each submap, whether it was seen on the ground, going straight up or down, or far from the working height.
 pub fn find(submaps: &[Submap]) -> Vec<bool> {
     let working = working_scale(submaps);
-    let off_height = |submap| working.is_some_and(|working| (scale(submap) / working).ln().abs() > SCALE_RANGE.ln());
+    let off_height =
+        |submap: &Submap| working.is_some_and(|working| (submap.size() / working).ln().abs() > SCALE_RANGE.ln());
     let transit = Vec::from_iter(submaps.iter().map(|submap| off_height(submap) || is_vertical(submap)));
     // A survey that never left the spot is all there is to report.
     if transit.iter().all(|&transit| transit) { vec![false; submaps.len()] } else { transit }
 }
 
-/// True map units to a picture's width.
-fn scale(submap: &Submap) -> f64 {
-    submap.looks.first().map_or(submap.pose.scale(), |look| look.area_factor.sqrt())
-}
-
 /// The scale at which the median plant was seen.
 fn working_scale(submaps: &[Submap]) -> Option<f64> {
-    let mut seen = Vec::from_iter(submaps.iter().map(|submap| (scale(submap), submap.count())));
+    let mut seen = Vec::from_iter(submaps.iter().map(|submap| (submap.size(), submap.count())));
     seen.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut left = seen.iter().map(|(_, count)| count).sum::<f64>() / 2.0;
     let is_median = |&(_, count): &(f64, f64)| {

@@ -1,7 +1,6 @@
 //! The ground that one picture covers.
 
-use geo::bool_ops::{FillRule, OpType};
-use geo::{BooleanOps, LineString, MapCoords, MultiPolygon, Polygon};
+use geo::{Area, BooleanOps, BoundingRect, LineString, MapCoords, MultiPolygon, Polygon};
 use glam::Vec2;
 
 use super::similarity::Similarity;
@@ -25,8 +24,19 @@ impl Footprint {
 
     /// How far inside `point` is; negative outside.
     pub fn depth(&self, point: Vec2) -> f32 {
-        let from_edge = |i: usize| (self.0[(i + 1) % 4] - self.0[i]).normalize().perp_dot(point - self.0[i]);
-        (0..4).map(from_edge).fold(f32::INFINITY, f32::min)
+        (0..4).map(|edge| self.depth_from(edge, point)).fold(f32::INFINITY, f32::min)
+    }
+
+    fn depth_from(&self, edge: usize, point: Vec2) -> f32 {
+        (self.0[(edge + 1) % 4] - self.0[edge]).normalize().perp_dot(point - self.0[edge])
+    }
+
+    /// False if each piece of `ground` lies wholly beyond one of the edges.
+    fn may_touch(&self, ground: &Ground) -> bool {
+        let reaches = |piece: &Polygon<f32>, edge| {
+            piece.exterior().coords().any(|at| self.depth_from(edge, at.x_y().into()) > 0.0)
+        };
+        ground.iter().any(|piece| (0..4).all(|edge| reaches(piece, edge)))
     }
 
     /// How much this look's opinion of a plant is worth: 1 if the whole of it is in view, falling fast as it is cut off.
@@ -39,10 +49,23 @@ impl Footprint {
     }
 }
 
-/// What none of `footprints` covers.
-pub fn uncovered<'a>(ground: &Ground, footprints: impl Iterator<Item = &'a Footprint>) -> Ground {
-    let covered: Ground = footprints.map(Footprint::polygon).collect();
-    ground.boolean_op_with_fill_rule(&covered, OpType::Difference, FillRule::NonZero)
+/// What none of `footprints` covers, unless that is under `least_area`.
+///
+/// They are taken away one by one, nearest first. Hundreds may lie on one spot, and all at once each would be cut by every other.
+pub fn uncovered<'a>(
+    ground: Ground,
+    footprints: impl Iterator<Item = &'a Footprint>,
+    least_area: f32,
+) -> Option<Ground> {
+    let (centre, mut left) = (ground.bounding_rect()?.center().x_y().into(), ground);
+    let mut footprints = Vec::from_iter(footprints.map(|footprint| (footprint.depth(centre), footprint)));
+    footprints.sort_by(|a, b| b.0.total_cmp(&a.0));
+    for (_, footprint) in footprints {
+        if footprint.may_touch(&left) {
+            left = Some(left.difference(&footprint.polygon())).filter(|left| left.unsigned_area() >= least_area)?;
+        }
+    }
+    Some(left)
 }
 
 pub fn moved(ground: &Ground, by: &Similarity) -> Ground {

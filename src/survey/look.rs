@@ -9,33 +9,27 @@ use super::footprint::{self, Footprint, Ground, uncovered};
 use super::map::{Bearings, Look, Submap};
 use super::optics::Projection;
 use super::plant::{Plant, PlantId};
-use super::similarity::{Fit, Similarity};
-use super::vicinity::Vicinity;
-use super::{SUBMAP_RADIUS, Survey, Tracked};
-use crate::geometry::Detection;
+use super::similarity::Similarity;
+use super::trust::Held;
+use super::vicinity::{Seen, Vicinity};
+use super::{Survey, Tracked};
+use crate::geometry::{Detection, Rect};
 
 /// A look changes the map only if this share of it is new ground. Hovering, and flying back, therefore change nothing.
 const MIN_NEW_GROUND: f32 = 0.03;
 /// The same for the last look before a break, which no later one will make up for.
 const MIN_LAST_GROUND: f32 = 0.005;
-/// Plants from an earlier pass outweigh this pass's own, which have drifted along with the camera.
-const EARLIER_PASS_WEIGHT: f32 = 8.0;
-/// How many plants' worth of say odometry keeps, at each corner of the picture.
-const ODOMETRY_WEIGHT: f32 = 2.0;
-/// Beside an earlier pass those corners are this much further out, which holds heading and scale more firmly. A few
-/// plants along one edge would otherwise pass their errors on, larger in each lane than in the last.
-const EARLIER_PASS_LEVER: f32 = 3.0;
 
 /// A fainter stranger is likelier a flicker than a plant that has moved.
 const CONFIDENT: f32 = 0.3;
 
 /// A track that the detector found in this look, in the camera frame.
-struct Sighting {
+pub struct Sighting {
     track: u64,
-    found: Detection,
-    whole: bool,
+    pub found: Detection,
+    pub whole: bool,
     /// Its plant, as an index into the vicinity.
-    near: Option<usize>,
+    pub near: Option<usize>,
 }
 
 impl Survey {
@@ -47,7 +41,8 @@ impl Survey {
         self.map.revision += 1;
         let footprint = Footprint(projection.footprint());
         self.scale.anchor(&mut self.odometry, &projection);
-        let mut vicinity = self.vicinity(&footprint);
+        self.trust.advance(&self.map, self.odometry.travelled);
+        let mut vicinity = self.vicinity(self.trust.held(), footprint.bounds().grown(0.15));
         let sightings = self.identify(tracks, &projection, &vicinity);
         let beside_earlier_pass = self.steer(&sightings, &footprint, &mut vicinity);
 
@@ -58,8 +53,8 @@ impl Survey {
         }
 
         let whole = Ground::from(footprint.polygon());
-        let ground = uncovered(&whole, vicinity.footprints());
-        if ground.unsigned_area() >= whole.unsigned_area() * if last { MIN_LAST_GROUND } else { MIN_NEW_GROUND } {
+        let least_area = whole.unsigned_area() * if last { MIN_LAST_GROUND } else { MIN_NEW_GROUND };
+        if let Some(ground) = uncovered(whole, vicinity.footprints(), least_area) {
             let turn = pose
                 .heading_deg
                 .zip(projection.footage)
@@ -68,23 +63,18 @@ impl Survey {
             let submap = self.open_submap(bearings);
             let area = self.add_ground(submap, &ground, correction);
             self.scale.add_ground(area, &projection);
-            vicinity.looks.push((self.looks, footprint));
+            vicinity.looks.push(Seen { submap, serial: self.looks, footprint });
             self.add_evidence(submap, &sightings, &footprint, &vicinity);
             // The search is costly, and there is nothing to find while the last lane is in hand.
             if !beside_earlier_pass {
-                self.seek_revisit(bearings);
+                self.seek_revisit(bearings, last);
             }
         }
     }
 
-    fn vicinity(&self, footprint: &Footprint) -> Vicinity {
-        let (camera, travelled) = (self.odometry.pose, self.odometry.travelled);
-        let reached = self.trust.reached(travelled).map(|(submap, _)| submap);
-        let around = self.map.around(camera.shift, SUBMAP_RADIUS * camera.scale());
-        let bare = around.filter(|&submap| {
-            !self.trust.reaches(submap, travelled) && self.trust.covers(&self.map, submap, travelled)
-        });
-        Vicinity::new(&self.map, reached.chain(bare), camera, footprint.bounds().grown(0.15))
+    pub(super) fn vicinity(&self, submaps: impl Iterator<Item = Held>, bounds: Rect) -> Vicinity {
+        let to_camera = self.odometry.pose.inverse();
+        Vicinity::new(&self.map, submaps.map(|held| (held.submap, to_camera * held.place)), bounds)
     }
 
     /// Finds each track's plant: the one that it had, or else a free one at its place.
@@ -122,78 +112,27 @@ impl Survey {
         sightings
     }
 
-    /// Corrects the camera's pose by the plants that it recognises, and renews its trust in their submaps.
-    /// Returns whether it recognised an earlier pass.
-    fn steer(&mut self, sightings: &[Sighting], footprint: &Footprint, vicinity: &mut Vicinity) -> bool {
-        let is_earlier = |near: usize| self.map.plant(vicinity.plants[near].0).is_settled(self.looks + 1);
-        let meets_earlier_pass = sightings.iter().filter_map(|sighting| sighting.near).any(is_earlier);
-        let lever = if meets_earlier_pass { EARLIER_PASS_LEVER } else { 1.0 };
-        let mut fit = Fit::held_at(footprint.0.map(|corner| corner * lever), ODOMETRY_WEIGHT);
-        let mut recognised = vec![false; vicinity.plants.len()];
-        for sighting in sightings.iter().filter(|sighting| sighting.whole) {
-            let Some(near) = sighting.near else { continue };
-            let (id, rect) = vicinity.plants[near];
-            let (plant, overlap) = (self.map.plant(id), rect.iou(&sighting.found.rect));
-            if plant.is_landmark() && overlap > 0.0 {
-                let weight = if plant.is_settled(self.looks + 1) { EARLIER_PASS_WEIGHT } else { 1.0 };
-                fit.add(sighting.found.rect.centre(), rect.centre(), weight * overlap * sighting.found.score.min(1.0));
-                recognised[near] = overlap > 0.25;
-            }
-        }
-        let beside_earlier_pass = self.renew_trust(vicinity, &recognised, footprint);
-
-        let correction = fit.solve().unwrap_or(Similarity::IDENTITY);
-        self.odometry.pose = self.odometry.pose * correction;
-        let back = correction.inverse();
-        vicinity.plants.iter_mut().for_each(|(_, rect)| *rect = back.rect(*rect));
-        vicinity.looks.iter_mut().for_each(|(_, footprint)| *footprint = footprint.moved(&back));
-        beside_earlier_pass
-    }
-
-    fn renew_trust(&mut self, vicinity: &Vicinity, recognised: &[bool], footprint: &Footprint) -> bool {
-        let mut beside_earlier_pass = false;
-        // This pass's plants are always recognised, and must not vouch for an earlier one's.
-        for earlier in [false, true] {
-            let expected = vicinity.plants.iter().zip(recognised).filter(|((id, rect), _)| {
-                let plant = self.map.plant(*id);
-                plant.is_landmark() && plant.is_settled(self.looks + 1) == earlier && footprint.clarity(*rect) == 1.0
-            });
-            let expected: Vec<(usize, bool)> = expected.map(|((id, _), &hit)| (id.submap as usize, hit)).collect();
-            let hits = |group: &[(usize, bool)]| group.iter().filter(|(_, hit)| *hit).count();
-            if hits(&expected) >= 3 && 5 * hits(&expected) >= 3 * expected.len() {
-                beside_earlier_pass |= earlier;
-                for group in expected.chunk_by(|a, b| a.0 == b.0).filter(|group| 2 * hits(group) > group.len()) {
-                    self.trust.tie(&mut self.map, group[0].0, self.odometry.travelled);
-                }
-            }
-        }
-        beside_earlier_pass
-    }
-
     /// The submap that new ground goes into: the newest, unless the camera has left it.
     fn open_submap(&mut self, bearings: Bearings) -> usize {
-        let (pose, travelled) = (self.odometry.pose, self.odometry.travelled);
-        let inside = |submap: &Submap| {
-            let offset = submap.pose.inverse() * pose;
-            offset.shift.length() < 1.0 && (0.7..1.4).contains(&offset.scale()) && travelled - submap.travelled < 2.0
+        let (camera, travelled) = (self.odometry.pose, self.odometry.travelled);
+        let is_inside = |held: &Held| {
+            let (offset, age) = (held.place.inverse() * camera, travelled - self.map.submaps[held.submap].travelled);
+            offset.shift.length() < 1.0 && (0.7..1.4).contains(&offset.scale()) && age < 2.0
         };
-        if !self.map.submaps.last().is_some_and(inside) {
-            self.map.open(Submap {
-                pose,
-                travelled,
-                bearings,
-                plants: Vec::new(),
-                looks: Vec::new(),
-                neighbours: Vec::new(),
-            });
-            self.trust.introduce(&mut self.map, travelled);
+        let newest = self.map.submaps.len().checked_sub(1).and_then(|newest| self.trust.get(newest));
+        if let Some(newest) = newest.filter(is_inside) {
+            self.trust.hold(Held { path: 0.0, ..newest });
+        } else {
+            let (plants, looks, neighbours) = Default::default();
+            self.map.open(Submap { pose: self.to_map * camera, travelled, bearings, plants, looks, neighbours });
+            self.trust.introduce(&mut self.map, camera);
         }
-        self.trust.touch(self.map.submaps.len() - 1, 0.0, travelled);
         self.map.submaps.len() - 1
     }
 
-    fn to_submap(&self, submap: usize) -> Similarity {
-        self.map.submaps[submap].pose.inverse() * self.odometry.pose
+    /// From the camera frame.
+    pub(super) fn to_submap(&self, submap: usize) -> Similarity {
+        self.trust.get(submap).expect("the vicinity is made of what is held").place.inverse() * self.odometry.pose
     }
 
     fn add_ground(&mut self, submap: usize, ground: &Ground, correction: f64) -> f64 {

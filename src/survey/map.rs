@@ -19,15 +19,25 @@ const BARE_DENSITY: f32 = 8.0;
 
 #[derive(Clone)]
 pub struct Submap {
-    /// From its own frame, which is the camera frame that it was opened in, to the map.
+    /// From its own frame, which is the camera frame that it was opened in, to the map. This is good enough to draw
+    /// and to search by; only the links fit plant to plant.
     pub pose: Similarity,
     /// The odometer's reading when it was opened, and what telemetry said then.
     pub travelled: f64,
     pub bearings: Bearings,
     pub plants: Vec<Plant>,
     pub looks: Vec<Look>,
-    /// Submaps known to fit this one, and the widths of travel that they were apart.
-    pub neighbours: Vec<(usize, f64)>,
+    pub neighbours: Vec<Link>,
+}
+
+/// Another submap that is known to fit this one.
+#[derive(Clone, Copy)]
+pub struct Link {
+    pub other: usize,
+    /// The widths of travel that they were apart.
+    pub path: f64,
+    /// From the other's frame to this one's.
+    pub pose: Similarity,
 }
 
 /// Where telemetry puts a camera frame on Earth.
@@ -69,6 +79,11 @@ impl Look {
 impl Submap {
     pub fn count(&self) -> f64 {
         self.plants.iter().map(|plant| f64::from(plant.amount)).sum()
+    }
+
+    /// True map units to a unit of its frame.
+    pub fn size(&self) -> f64 {
+        self.looks.first().map_or(self.pose.scale(), |look| look.area_factor.sqrt())
     }
 
     pub fn is_bare(&self) -> bool {
@@ -119,25 +134,15 @@ impl Map {
         self.by_change.range((revision + 1, 0)..).map(|&(_, submap)| submap)
     }
 
-    pub fn correct(&mut self, submap: usize, correction: Similarity, extra_travel: f64) {
-        self.mark_changed(submap);
-        self.submaps[submap].travelled += extra_travel;
-        let pose = &mut self.submaps[submap].pose;
-        self.by_place.remove(&GeomWithData::new(pose.shift.to_array(), submap));
-        *pose = correction * *pose;
-        self.by_place.insert(GeomWithData::new(pose.shift.to_array(), submap));
-    }
-
-    /// Submaps from `first` on have moved, and no longer fit any earlier one.
-    pub fn tear_before(&mut self, first: usize) {
-        for moved in first..self.submaps.len() {
-            self.mark_changed(moved);
-            let left: Vec<_> = self.submaps[moved].neighbours.extract_if(.., |(other, _)| *other < first).collect();
-            for (other, _) in left {
-                self.mark_changed(other);
-                self.submaps[other].neighbours.retain(|(other, _)| *other != moved);
-            }
+    /// Of two links to one submap, that by the shorter path is kept, or else the later.
+    pub fn link(&mut self, submap: usize, link: Link) {
+        let neighbours = &mut self.submaps[submap].neighbours;
+        match neighbours.iter_mut().find(|known| known.other == link.other) {
+            Some(known) if known.path < link.path => return,
+            Some(known) => *known = link,
+            None => neighbours.push(link),
         }
+        self.mark_changed(submap);
     }
 
     /// The submaps whose origins are within `radius` of a point on the map.

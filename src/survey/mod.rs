@@ -2,6 +2,7 @@
 
 mod camera;
 mod footprint;
+mod layout;
 mod look;
 mod map;
 mod odometry;
@@ -13,6 +14,7 @@ mod revisit;
 mod saved;
 mod scale;
 mod similarity;
+mod steer;
 mod tilt;
 mod trust;
 mod vicinity;
@@ -23,7 +25,7 @@ use std::collections::HashMap;
 pub use camera::{CameraProfile, Mounting};
 pub use footprint::{Footprint, Ground};
 use map::Map;
-pub use map::{Bearings, Look, Submap};
+pub use map::{Bearings, Link, Look, Submap};
 use odometry::Odometry;
 pub use optics::{Optics, Projection};
 pub use placement::{PLAIN_GPS_ERROR_M, Placed, Placement, Positioning};
@@ -41,9 +43,6 @@ use crate::geometry::Rect;
 use crate::motion::Motion;
 use crate::pose::Pose;
 use crate::quality::{Flag, Flags};
-
-/// A camera further than this many widths from a submap's origin sees none of it.
-const SUBMAP_RADIUS: f64 = 2.3;
 
 /// A track in one frame, in pixels.
 #[derive(Clone, Copy, Debug)]
@@ -75,6 +74,8 @@ pub struct Survey {
     crop: Crop,
     tally: Tally,
     odometry: Odometry,
+    /// From odometry's frame, which never jumps, to the map, which keeps each lane beside the last.
+    to_map: Similarity,
     scale: Scale,
     map: Map,
     trust: Trust,
@@ -87,8 +88,9 @@ pub struct Survey {
     /// How many looks and plants the map has been given.
     looks: u32,
     plants: u32,
-    /// The odometer reading at which to search for a revisit again.
+    /// The odometer readings at which to search for a revisit again.
     next_search: f64,
+    next_wide_search: f64,
     flags: Flags,
     flags_since_look: Flags,
 }
@@ -99,6 +101,7 @@ impl Survey {
             crop,
             tally,
             odometry: Odometry::default(),
+            to_map: Similarity::IDENTITY,
             scale: Scale::default(),
             map: Map::at_revision(Self::RESTORED),
             trust: Trust::default(),
@@ -109,6 +112,7 @@ impl Survey {
             looks: 0,
             plants: 0,
             next_search: 0.0,
+            next_wide_search: 0.0,
             flags: Flags::default(),
             flags_since_look: Flags::default(),
         }

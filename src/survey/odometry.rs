@@ -1,4 +1,4 @@
-//! Where the camera is on the map, by adding up the motion of the picture.
+//! Where the camera is, by adding up the motion of the picture.
 
 use glam::DVec2;
 
@@ -13,7 +13,7 @@ pub const PACE: f64 = 0.15;
 const SCALE_PULL: f64 = 0.05;
 
 pub struct Odometry {
-    /// From the camera frame to the map.
+    /// From the camera frame to odometry's own.
     pub pose: Similarity,
     /// In widths. Error grows with it, so it is also the measure of how far apart two moments of a flight are.
     pub travelled: f64,
@@ -59,13 +59,6 @@ impl Odometry {
             self.pose.turn *= scale / self.pose.scale();
         }
         self.expected_scale = scale;
-    }
-
-    /// Moves the camera on the map by an error that is reckoned as `widths` of travel.
-    pub fn jump(&mut self, correction: Similarity, widths: f64) {
-        self.travelled += widths;
-        self.pose = correction * self.pose;
-        self.last_pace = correction.apply(self.last_pace);
     }
 
     pub fn seen_perspective(&self) -> f64 {

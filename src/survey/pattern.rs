@@ -10,6 +10,8 @@ use crate::track::OverlapIndex;
 const TOLERANCE: f32 = 0.45;
 /// Where the turn is in doubt only the newest plants vote, since it misplaces the others. All take part in the check.
 const VOTERS: usize = 80;
+/// More than these would add to the cost and not to the certainty.
+const MOST_RECENT: usize = 400;
 const PEAKS: usize = 6;
 /// How often a plant finds its twin when the ground really is the same.
 const HIT_RATE: f32 = 0.75;
@@ -50,6 +52,7 @@ pub fn recognise(
     if recent.len().min(known.len()) < MIN_PAIRS {
         return None;
     }
+    let recent = &recent[recent.len().saturating_sub(MOST_RECENT)..];
     let tolerance = TOLERANCE * recent.iter().map(Rect::side).sum::<f32>() / recent.len() as f32;
     let voters = if turns.len() > 1 { VOTERS } else { recent.len() };
     let mut patterns = Patterns { recent, known, index: OverlapIndex::default(), tolerance, voters, was_seen };
@@ -97,7 +100,8 @@ impl<F: Fn(Rect) -> bool> Patterns<'_, F> {
         let side = (2.0 * radius / bin) as usize + 4;
         let mut votes = vec![0u16; side * side];
         for plant in self.recent.iter().rev().take(self.voters).map(|&rect| start.rect(rect)) {
-            for other in self.known.iter().filter(|other| alike(&plant, other)) {
+            let in_reach = self.index.touching(Rect::around(plant.centre(), Vec2::splat(2.0 * radius)));
+            for other in in_reach.map(|(known, _)| &self.known[known]).filter(|other| alike(&plant, other)) {
                 let shift = other.centre() - plant.centre();
                 if shift.abs().max_element() < radius {
                     // Each vote goes to the four nearest bins, so that a peak on a boundary is not split.

@@ -9,17 +9,21 @@ use std::ops::{Add, Mul};
 
 use glam::DVec2;
 
+use super::layout::{Joint, Layout};
 use super::map::{Look, Submap};
 use super::scale::{Estimate, GPS_NOISE_M};
 use super::similarity::Similarity;
+use super::trust::REACH;
 use crate::pose::Position;
 
 /// What a receiver that does not state its accuracy is taken to be off by.
 pub const PLAIN_GPS_ERROR_M: f64 = 2.5;
-/// Each round spreads a fix over one more link. These reach about 3 widths with RTK, and 20 with plain GPS.
+/// Each round spreads a fix over one more link. These reach about 3 widths with RTK, and 12 with plain GPS.
 const ROUNDS_PER_M: f64 = 60.0;
 const MIN_ROUNDS: f64 = 4.0;
 const MAX_ROUNDS: f64 = 80.0;
+/// Along a lone pass the picture's heading drifts unchecked, and beyond about 4 widths GPS has the truer shape.
+const LONE_PASS_ROUNDS: f64 = 8.0;
 const COMPASS_ERROR_RAD: f64 = 0.08;
 /// Looks further apart in time say nothing of the track between them.
 const LONGEST_GAP_S: f64 = 2.0;
@@ -52,13 +56,12 @@ pub struct Placement {
 impl Placement {
     /// Takes time in proportion to the map, so it is not for the frame path.
     pub fn new(submaps: &[Submap], scale: Option<Estimate>, positioning: Positioning) -> Self {
+        let Layout { poses, joints } = Layout::new(submaps);
         let looks = Vec::from_iter(submaps.iter().flat_map(|submap| &submap.looks));
         let Some((origin, scale)) = looks.iter().find_map(|look| look.pose.position).zip(scale) else {
             let zoom = Similarity::turning(DVec2::X * scale.map_or(1.0, |scale| scale.metres_per_unit));
-            let place = |submap: &Submap| {
-                Some(Placed { to_ground: zoom * submap.pose, gps_error_m: f64::INFINITY, fit_error_m: 0.0 })
-            };
-            return Self { origin: None, submaps: submaps.iter().map(place).collect() };
+            let place = |pose| Some(Placed { to_ground: zoom * pose, gps_error_m: f64::INFINITY, fit_error_m: 0.0 });
+            return Self { origin: None, submaps: poses.into_iter().map(place).collect() };
         };
         let track = Vec::from_iter(
             looks.iter().filter_map(|look| Some((look.seconds, look.pose.position?.east_south_of(origin)))),
@@ -68,12 +71,19 @@ impl Placement {
             let fix = look.pose.position?.east_south_of(origin);
             Some((fix - velocity(&track, look.seconds, positioning.video_delay_s) * positioning.video_delay_s, error_m))
         };
-        let mut sums = Vec::from_iter(submaps.iter().map(|submap| Sums::of(submap, fix)));
+        let mut sums = Vec::from_iter(submaps.iter().zip(&poses).map(|(submap, &pose)| Sums::of(submap, pose, fix)));
         let all = sums.iter().fold(Sums::default(), |all, &sums| all + sums);
-        for _ in 0..(ROUNDS_PER_M * all.error_m / all.fixes).clamp(MIN_ROUNDS, MAX_ROUNDS) as usize {
-            sums = spread(submaps, &sums);
+        let rounds = (ROUNDS_PER_M * all.error_m / all.fixes).clamp(MIN_ROUNDS, MAX_ROUNDS);
+        let pace = |submap: &Submap, joints: &[Joint]| {
+            let is_another_pass =
+                |joint: &Joint| (submaps[joint.other].travelled - submap.travelled).abs() > 2.0 * REACH;
+            if joints.iter().any(is_another_pass) { 1.0 } else { (LONE_PASS_ROUNDS / rounds).min(1.0) }
+        };
+        let paces = Vec::from_iter(submaps.iter().zip(&joints).map(|(submap, joints)| pace(submap, joints)));
+        for _ in 0..rounds as usize {
+            sums = (0..sums.len()).map(|submap| spread(&sums, submap, &joints[submap], paces[submap])).collect();
         }
-        let placed = submaps.iter().zip(sums).map(|(submap, sums)| sums.place(submap, scale));
+        let placed = poses.into_iter().zip(sums).map(|(pose, sums)| sums.place(pose, scale));
         Self { origin: Some(origin), submaps: placed.collect() }
     }
 }
@@ -82,8 +92,9 @@ impl Submap {
     /// Where its own few fixes put it: an origin, and the way to metres east and south of that.
     pub fn rough_place(&self, scale: Estimate) -> Option<(Position, Similarity)> {
         let origin = self.looks.iter().find_map(|look| look.pose.position)?;
-        let sums = Sums::of(self, |look| Some((look.pose.position?.east_south_of(origin), PLAIN_GPS_ERROR_M)));
-        Some((origin, sums.place(self, scale)?.to_ground))
+        let pose = self.pose.at_scale(self.size());
+        let sums = Sums::of(self, pose, |look| Some((look.pose.position?.east_south_of(origin), PLAIN_GPS_ERROR_M)));
+        Some((origin, sums.place(pose, scale)?.to_ground))
     }
 }
 
@@ -98,12 +109,11 @@ fn velocity(track: &[(f64, DVec2)], seconds: f64, delay_s: f64) -> DVec2 {
     if elapsed > 0.0 { moved / elapsed } else { DVec2::ZERO }
 }
 
-fn spread(submaps: &[Submap], sums: &[Sums]) -> Vec<Sums> {
-    let mean = |(submap, &own): (&Submap, &Sums)| {
-        let all = submap.neighbours.iter().fold(own, |all, &(other, _)| all + sums[other]);
-        all * (1.0 / (1 + submap.neighbours.len()) as f64)
-    };
-    submaps.iter().zip(sums).map(mean).collect()
+/// Moves one submap's sums this share of the way to the mean of those about it.
+fn spread(sums: &[Sums], submap: usize, joints: &[Joint], pace: f64) -> Sums {
+    let add = |(all, weight), joint: &Joint| (all + sums[joint.other] * joint.weight, weight + joint.weight);
+    let (all, weight) = joints.iter().fold((sums[submap], 1.0), add);
+    sums[submap] * (1.0 - pace) + all * (pace / weight)
 }
 
 /// What a least-squares fit of the map's track to GPS needs, in a form that can be averaged.
@@ -116,17 +126,15 @@ struct Sums {
     /// Of the lengths of `map` and of `gps`.
     squares: DVec2,
     error_m: f64,
-    /// True map units for each unit of the map as it has drifted.
-    correction: f64,
     /// The turn from the map to east and south, by compass.
     compass: DVec2,
 }
 
 impl Sums {
-    fn of(submap: &Submap, fix: impl Fn(&Look) -> Option<(DVec2, f64)>) -> Self {
+    fn of(submap: &Submap, pose: Similarity, fix: impl Fn(&Look) -> Option<(DVec2, f64)>) -> Self {
         let sums = |look: &Look| {
-            let (map, (gps, error_m)) = (submap.pose.apply(look.nadir), fix(look)?);
-            let facing = submap.pose.turn.rotate(look.facing).to_angle();
+            let (map, (gps, error_m)) = (pose.apply(look.nadir), fix(look)?);
+            let facing = pose.turn.rotate(look.facing).to_angle();
             Some(Sums {
                 fixes: 1.0,
                 map,
@@ -134,18 +142,17 @@ impl Sums {
                 cross: cross(map, gps),
                 squares: DVec2::new(map.length_squared(), gps.length_squared()),
                 error_m,
-                correction: look.area_factor.sqrt() / submap.pose.scale(),
                 compass: look.pose.heading_deg.map_or(DVec2::ZERO, |deg| DVec2::from_angle(deg.to_radians() - facing)),
             })
         };
         submap.looks.iter().filter_map(sums).fold(Self::default(), Add::add)
     }
 
-    fn place(self, submap: &Submap, scale: Estimate) -> Option<Placed> {
+    fn place(self, pose: Similarity, scale: Estimate) -> Option<Placed> {
         let mean = (self.fixes > 1e-30).then(|| self * (1.0 / self.fixes))?;
         let spread = (mean.squares - DVec2::new(mean.map.length_squared(), mean.gps.length_squared())).max(DVec2::ZERO);
         let covariance = mean.cross - cross(mean.map, mean.gps);
-        let metres_per_unit = scale.metres_per_unit * mean.correction;
+        let metres_per_unit = scale.metres_per_unit;
         let by_gps = Some(covariance / spread.x).filter(|turn| turn.length().is_normal()).unwrap_or(DVec2::X);
         let residual_m = (spread.y - by_gps.length_squared() * spread.x).max(0.0).sqrt();
 
@@ -159,9 +166,9 @@ impl Sums {
         let zoom = metres_per_unit * (by_gps.length() / metres_per_unit).powf(gps_share);
 
         let turn = heading.normalize_or(DVec2::X) * zoom;
-        let lever_m = (submap.pose.shift.distance(mean.map) + submap.pose.scale() / 2.0) * zoom;
+        let lever_m = (pose.shift.distance(mean.map) + pose.scale() / 2.0) * zoom;
         Some(Placed {
-            to_ground: Similarity { turn, shift: mean.gps - turn.rotate(mean.map) } * submap.pose,
+            to_ground: Similarity { turn, shift: mean.gps - turn.rotate(mean.map) } * pose,
             gps_error_m: mean.error_m,
             fit_error_m: residual_m.hypot(heading_error * lever_m),
         })
@@ -184,7 +191,6 @@ impl Add for Sums {
             cross: self.cross + other.cross,
             squares: self.squares + other.squares,
             error_m: self.error_m + other.error_m,
-            correction: self.correction + other.correction,
             compass: self.compass + other.compass,
         }
     }
@@ -201,7 +207,6 @@ impl Mul<f64> for Sums {
             cross: self.cross * by,
             squares: self.squares * by,
             error_m: self.error_m * by,
-            correction: self.correction * by,
             compass: self.compass * by,
         }
     }

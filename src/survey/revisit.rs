@@ -1,57 +1,70 @@
 //! Coming back to ground after too long a way round for odometry to be believed.
 //!
 //! Odometry or GPS proposes the place and the pattern of plants confirms it. The last few submaps are then
-//! moved there, and give up whatever had been counted before.
+//! linked to those found, and give up whatever had been counted before.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, VecDeque};
 
 use glam::{DVec2, Vec2};
 
-use super::footprint::{self, uncovered};
+use super::Survey;
+use super::footprint::{self, Ground, uncovered};
 use super::map::Bearings;
 use super::pattern::{self, Recognition};
 use super::plant::{Fate, PlantId};
 use super::similarity::Similarity;
-use super::trust::REACH;
+use super::trust::{Held, REACH};
 use super::vicinity::Vicinity;
-use super::{SUBMAP_RADIUS, Survey};
 use crate::geometry::{Detection, Rect};
 
+/// A camera further than this many widths from a submap's origin sees none of it.
+const SUBMAP_RADIUS: f64 = 2.3;
 /// Allowed error for each width travelled.
 const DRIFT: f64 = 0.03;
 /// The search's radius in widths; its cost grows with the square.
 const MIN_RADIUS: f64 = 0.3;
+const NEAR_RADIUS: f64 = 0.6;
 const MAX_RADIUS: f64 = 5.0;
 /// The travel that losing the picture's motion is reckoned as: enough to make the search as wide as it gets.
 pub const LOST_WIDTHS: f64 = MAX_RADIUS / DRIFT;
 const SEARCH_EVERY_WIDTHS: f64 = 0.4;
+/// The full radius costs far more. This is well within the trail, so what is counted meanwhile can still be given up.
+const WIDE_SEARCH_EVERY_WIDTHS: f64 = 1.5;
 /// In radians: twice the turn that a pattern of plants can be recognised through.
 const TURN_STEP: f64 = 0.07;
 const GPS_RADIUS_M: f64 = 4.0;
+/// The search takes in the nearest submaps up to this many plants, which bounds its time however thick the map is.
+const MOST_PLANTS: usize = 50_000;
+/// In square widths: a few pixels.
+const SLIVER: f32 = 1e-6;
 const EVERYWHERE: Rect = Rect { min: Vec2::splat(-1e6), max: Vec2::splat(1e6) };
 
 impl Survey {
-    pub(super) fn seek_revisit(&mut self, bearings: Bearings) {
-        if self.odometry.travelled < self.next_search {
+    /// `last` marks the last chance before a break.
+    pub(super) fn seek_revisit(&mut self, bearings: Bearings, last: bool) {
+        let travelled = self.odometry.travelled;
+        let is_due = |next: &mut f64, every: f64| {
+            let is_due = last || travelled >= *next;
+            *next = if is_due { travelled + every } else { *next };
+            is_due
+        };
+        if !is_due(&mut self.next_search, SEARCH_EVERY_WIDTHS) {
             return;
         }
-        self.next_search = self.odometry.travelled + SEARCH_EVERY_WIDTHS;
-        let trail = self.trail();
-        let proposals = [Some(self.odometry.pose), self.gps_proposal(bearings)];
-        if let Some((correction, twins)) =
-            proposals.into_iter().flatten().find_map(|camera| self.recognise(&trail, camera))
-        {
-            self.close_loop(&trail, correction, &twins);
+        let widest =
+            if is_due(&mut self.next_wide_search, WIDE_SEARCH_EVERY_WIDTHS) { MAX_RADIUS } else { NEAR_RADIUS };
+        let camera = self.to_map * self.odometry.pose;
+        let proposals = [Some(camera), self.gps_proposal(camera, bearings)];
+        if let Some(found) = proposals.into_iter().flatten().find_map(|camera| self.recognise(camera, widest)) {
+            found.iter().for_each(|&held| self.trust.hold(held));
+            found.iter().for_each(|held| self.trust.tie(&mut self.map, held.submap));
+            self.find_place_on_map();
+            self.give_up();
         }
     }
 
-    /// The newest submaps, which still move as one with the camera.
-    fn trail(&self) -> Vec<usize> {
-        let travelled = self.odometry.travelled;
-        let recent = |&submap: &usize| {
-            travelled - self.map.submaps[submap].travelled <= REACH + 1.0 && self.trust.reaches(submap, travelled)
-        };
-        (0..self.map.submaps.len()).rev().take_while(recent).collect()
+    fn trail(&self) -> impl Iterator<Item = Held> {
+        self.trust.held().filter(|held| held.is_trail)
     }
 
     /// How far off the camera's place may be, relative to `submap`, in widths.
@@ -60,8 +73,8 @@ impl Survey {
     }
 
     /// Where GPS and compass put the camera on the map, if drift may have outgrown the search.
-    fn gps_proposal(&self, here: Bearings) -> Option<Similarity> {
-        let (fix, camera) = (here.fix?, self.odometry.pose);
+    fn gps_proposal(&self, camera: Similarity, here: Bearings) -> Option<Similarity> {
+        let fix = here.fix?;
         let old = self.map.around_fix(fix, GPS_RADIUS_M).filter(|&submap| self.doubt(submap) == MAX_RADIUS);
         let offsets =
             old.map(|submap| &self.map.submaps[submap]).filter_map(|submap| Some((submap, fix - submap.bearings.fix?)));
@@ -70,30 +83,40 @@ impl Survey {
             Some((then, now)) => {
                 submap.pose * Similarity::turning(then).inverse() * Similarity { turn: now, shift: offset }
             }
-            None => Similarity { shift: submap.pose.shift + self.scale.map_offset(offset)?, ..camera },
+            None => {
+                let offset = self.to_map.turn.rotate(self.scale.odometry_offset(offset)?);
+                Similarity { shift: submap.pose.shift + offset, ..camera }
+            }
         };
         let change = camera.inverse() * proposal;
         (change.shift.length() > MAX_RADIUS / 2.0 || change.turn.distance(DVec2::X) > TURN_STEP).then_some(proposal)
     }
 
-    /// Supposing that the camera is about at `camera`: the correction to its pose, and the plants recognised.
-    fn recognise(&self, trail: &[usize], camera: Similarity) -> Option<(Similarity, Vec<PlantId>)> {
-        let travelled = self.odometry.travelled;
+    /// Supposing that the camera is about at `camera` on the map: the submaps that it recognises.
+    fn recognise(&self, camera: Similarity, widest: f64) -> Option<Vec<Held>> {
         let within = |widths: f64| {
-            let around = self.map.around(camera.shift, widths * camera.scale());
-            around.filter(|&submap| !self.trust.covers(&self.map, submap, travelled))
+            self.map.around(camera.shift, widths * camera.scale()).filter(|&submap| !self.trust.is_trail(submap))
         };
         let distance = |submap: usize| self.map.submaps[submap].pose.shift.distance(camera.shift) / camera.scale();
+        let doubt = |submap: usize| self.doubt(submap).min(widest);
         let reachable =
-            within(MAX_RADIUS + SUBMAP_RADIUS).filter(|&submap| distance(submap) < self.doubt(submap) + SUBMAP_RADIUS);
-        let radius = reachable.map(|submap| self.doubt(submap)).reduce(f64::max)?;
+            within(widest + SUBMAP_RADIUS).filter(|&submap| distance(submap) < doubt(submap) + SUBMAP_RADIUS);
+        let radius = reachable.map(doubt).reduce(f64::max)?;
 
         let landmarks = |vicinity: &Vicinity| -> (Vec<PlantId>, Vec<Rect>) {
             vicinity.plants.iter().copied().filter(|(id, _)| self.map.plant(*id).is_landmark()).unzip()
         };
-        let known = Vicinity::new(&self.map, within(radius + REACH + 1.0), camera, EVERYWHERE);
+        let mut candidates = Vec::from_iter(within(radius + REACH + 1.0));
+        candidates.sort_by(|&a, &b| distance(a).total_cmp(&distance(b)));
+        let mut plants = 0;
+        candidates.retain(|&submap| {
+            plants += self.map.submaps[submap].plants.len();
+            plants <= MOST_PLANTS
+        });
+        let layout = self.lay_out(&candidates, camera);
+        let known = Vicinity::new(&self.map, layout.clone(), EVERYWHERE);
         let (ids, known_rects) = landmarks(&known);
-        let (_, recent) = landmarks(&Vicinity::new(&self.map, trail.iter().copied(), self.odometry.pose, EVERYWHERE));
+        let (_, recent) = landmarks(&self.vicinity(self.trail(), EVERYWHERE));
         let bounds: Vec<Rect> = known.footprints().map(|footprint| footprint.bounds()).collect();
         let was_seen = |plant: Rect| {
             let mut looks = bounds.iter().zip(known.footprints());
@@ -102,41 +125,37 @@ impl Survey {
         // Most often the camera has only just lost its hold on the next lane, and is very nearly right.
         let search =
             |radius: f64, turns: &[f64]| pattern::recognise(&recent, &known_rects, radius as f32, turns, was_seen);
-        let wide = || search(radius, &[0.0, TURN_STEP, -TURN_STEP]);
-        let Recognition { correction, twins, .. } = search(radius.min(2.0 * MIN_RADIUS), &[0.0]).or_else(wide)?;
-        Some((camera * correction * self.odometry.pose.inverse(), twins.into_iter().map(|twin| ids[twin]).collect()))
-    }
-
-    fn close_loop(&mut self, trail: &[usize], correction: Similarity, twins: &[PlantId]) {
+        let wide = || (widest > NEAR_RADIUS).then(|| search(radius, &[0.0, TURN_STEP, -TURN_STEP]))?;
+        let Recognition { correction, twins, .. } = search(radius.min(NEAR_RADIUS), &[0.0]).or_else(wide)?;
         // One twin may be chance, in a submap that does not fit here at all.
-        let twins_in = |submap: u32| twins.iter().filter(|twin| twin.submap == submap).count();
-        let found =
-            BTreeSet::from_iter(twins.iter().filter(|twin| twins_in(twin.submap) > 2).map(|twin| twin.submap as usize));
-        let Some(&trail_start) = trail.last().filter(|_| !found.is_empty()) else { return };
-
-        // Spreading the error along the chain would bend the very ground ahead. It is left as one tear
-        // behind the trail, which counts as the distance that it would take to drift so far.
-        let start = self.map.submaps[trail_start].pose;
-        let error = start.inverse() * correction * start;
-        let tear = ((error.shift.length() + error.turn.distance(DVec2::X)) / DRIFT).min(LOST_WIDTHS);
-        trail.iter().for_each(|&submap| self.map.correct(submap, correction, tear));
-        self.map.tear_before(trail_start);
-        self.odometry.jump(correction, tear);
-        self.scale.end_leg();
-
-        let travelled = self.odometry.travelled;
-        self.trust.clear();
-        trail.iter().for_each(|&submap| {
-            self.trust.touch(submap, (travelled - self.map.submaps[submap].travelled - 1.0).max(0.0), travelled)
-        });
-        found.iter().for_each(|&submap| self.trust.tie(&mut self.map, submap, travelled));
-        let owners = self.trust.reached(travelled).map(|(submap, _)| submap).filter(|&submap| submap < trail_start);
-        self.give_up(trail, &Vicinity::new(&self.map, owners, self.odometry.pose, EVERYWHERE));
+        let twins_in = |submap: usize| twins.iter().filter(|&&twin| ids[twin].submap as usize == submap).count();
+        let to_odometry = self.odometry.pose * correction.inverse();
+        let found = layout.into_iter().filter(|&(submap, _)| twins_in(submap) > 2);
+        let held = found.map(|(submap, place)| Held { submap, place: to_odometry * place, path: 0.0, is_trail: false });
+        Some(Vec::from_iter(held)).filter(|held| !held.is_empty())
     }
 
-    /// Takes out of `trail` the ground and the plants that `owners` already had.
-    fn give_up(&mut self, trail: &[usize], owners: &Vicinity) {
-        let recent = Vicinity::new(&self.map, trail.iter().copied(), self.odometry.pose, EVERYWHERE);
+    /// The way from each of `submaps` to the camera frame: by the map for the first, and by links for all that it leads to.
+    fn lay_out(&self, submaps: &[usize], camera: Similarity) -> BTreeMap<usize, Similarity> {
+        let mut layout = BTreeMap::new();
+        for &first in submaps {
+            let mut waiting = VecDeque::from([(first, camera.inverse() * self.map.submaps[first].pose)]);
+            while let Some((submap, place)) = waiting.pop_front() {
+                if !layout.contains_key(&submap) && submaps.contains(&submap) {
+                    layout.insert(submap, place);
+                    waiting
+                        .extend(self.map.submaps[submap].neighbours.iter().map(|link| (link.other, place * link.pose)));
+                }
+            }
+        }
+        layout
+    }
+
+    /// Takes out of the trail the ground and the plants that earlier passes already had.
+    fn give_up(&mut self) {
+        let recent = self.vicinity(self.trail(), EVERYWHERE);
+        let trail = Vec::from_iter(self.trail().map(|held| held.submap));
+        let owners = self.vicinity(self.trust.held().filter(|held| !held.is_trail && held.path <= REACH), EVERYWHERE);
         let found = recent.plants.iter().map(|&(id, rect)| Detection { rect, score: self.map.plant(id).mean_score() });
         let mut twins = vec![None; recent.plants.len()];
         for (plant, owner) in owners.pair(&self.map, found.enumerate(), |_| true) {
@@ -154,13 +173,13 @@ impl Survey {
             };
             self.map.edit(repeat, |plant| (plant.fate, plant.amount) = (Fate::Repeat(original), 0.0));
         }
-        for &submap in trail {
-            let submap = &mut self.map.submaps[submap];
-            let to_camera = self.odometry.pose.inverse() * submap.pose;
-            for look in &mut submap.looks {
+        for submap in trail {
+            let to_camera = self.to_submap(submap).inverse();
+            self.map.mark_changed(submap);
+            for look in &mut self.map.submaps[submap].looks {
                 self.map.area -= look.area();
-                let left = uncovered(&footprint::moved(&look.ground, &to_camera), owners.footprints());
-                look.ground = footprint::moved(&left, &to_camera.inverse());
+                let left = uncovered(footprint::moved(&look.ground, &to_camera), owners.footprints(), SLIVER);
+                look.ground = left.map_or_else(Ground::empty, |left| footprint::moved(&left, &to_camera.inverse()));
                 self.map.area += look.area();
             }
         }

@@ -53,7 +53,7 @@ pub struct Scale {
     origin: Option<Position>,
     leg: Option<Leg>,
     earlier_legs: Votes,
-    /// From map offsets to metres east and south, as a complex number.
+    /// From odometry's offsets to metres east and south, as a complex number.
     bearing: Option<DVec2>,
 }
 
@@ -136,7 +136,7 @@ impl Scale {
         position.east_south_of(*self.origin.get_or_insert(position))
     }
 
-    /// GPS put the camera at `fix` when the map had it where `odometry` does.
+    /// GPS put the camera at `fix` when it was where `odometry` has it.
     pub fn add_fix(&mut self, fix: DVec2, odometry: &Odometry, projection: &Projection, correction: f64, seconds: f64) {
         let Odometry { pose, travelled, .. } = *odometry;
         if self.leg.as_ref().is_some_and(|leg| travelled - leg.began_travelled > LEG_WIDTHS) {
@@ -161,14 +161,14 @@ impl Scale {
         }
     }
 
-    /// To be called when the camera's place on the map jumps.
+    /// To be called when odometry has lost the camera's place.
     pub fn end_leg(&mut self) {
         self.earlier_legs = self.votes();
         self.leg = None;
     }
 
-    /// The map offset that a GPS offset stands for.
-    pub fn map_offset(&self, metres: DVec2) -> Option<DVec2> {
+    /// The offset in odometry's frame that a GPS offset stands for.
+    pub fn odometry_offset(&self, metres: DVec2) -> Option<DVec2> {
         self.bearing.map(|turn| DVec2::new(turn.x, -turn.y).rotate(metres) / turn.length_squared())
     }
 

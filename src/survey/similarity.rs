@@ -28,6 +28,10 @@ impl Similarity {
         self.turn.length()
     }
 
+    pub fn at_scale(&self, scale: f64) -> Self {
+        Self { turn: self.turn.normalize() * scale, ..*self }
+    }
+
     pub fn inverse(&self) -> Self {
         let turn = conjugate(self.turn) / self.turn.length_squared();
         Self { turn, shift: -turn.rotate(self.shift) }
@@ -58,6 +62,28 @@ impl Mul for Similarity {
 
 fn conjugate(z: DVec2) -> DVec2 {
     DVec2::new(z.x, -z.y)
+}
+
+/// The weighted mean of several opinions of one pose.
+#[derive(Default)]
+pub struct Mean {
+    weight: f64,
+    turn: DVec2,
+    shift: DVec2,
+}
+
+impl Mean {
+    pub fn add(&mut self, pose: Similarity, weight: f64) {
+        self.weight += weight;
+        self.turn += pose.turn * weight;
+        self.shift += pose.shift * weight;
+    }
+
+    /// `None` without any opinion.
+    pub fn pose(&self) -> Option<Similarity> {
+        (self.turn != DVec2::ZERO)
+            .then(|| Similarity { turn: self.turn / self.weight, shift: self.shift / self.weight })
+    }
 }
 
 #[derive(Clone, Copy, Default)]

@@ -1,7 +1,7 @@
 //! A part of the map, laid out in the camera frame.
 
 use super::footprint::Footprint;
-use super::map::Map;
+use super::map::{Look, Map};
 use super::plant::{Fate, PlantId};
 use super::similarity::Similarity;
 use crate::geometry::{Detection, Rect};
@@ -18,31 +18,51 @@ const MIN_WIDENED_IOU: f32 = 0.25;
 pub struct Vicinity {
     /// In order of id.
     pub plants: Vec<(PlantId, Rect)>,
-    /// Serial number and footprint, oldest first.
-    pub looks: Vec<(u32, Footprint)>,
+    /// Oldest first.
+    pub looks: Vec<Seen>,
+}
+
+pub struct Seen {
+    pub submap: usize,
+    pub serial: u32,
+    pub footprint: Footprint,
 }
 
 impl Vicinity {
-    /// What of `submaps` touches `bounds`. `camera` leads from the camera frame to the map.
-    pub fn new(map: &Map, submaps: impl IntoIterator<Item = usize>, camera: Similarity, bounds: Rect) -> Self {
+    /// What of `submaps` touches `bounds`. Each comes with the way from its frame to the camera's.
+    pub fn new(map: &Map, submaps: impl IntoIterator<Item = (usize, Similarity)>, bounds: Rect) -> Self {
         let mut submaps = Vec::from_iter(submaps);
-        submaps.sort_unstable();
+        submaps.sort_unstable_by_key(|&(index, _)| index);
         let mut vicinity = Self::default();
-        for index in submaps {
+        for (index, to_camera) in submaps {
             let submap = &map.submaps[index];
-            let to_camera = camera.inverse() * submap.pose;
+            let seen =
+                |look: &Look| Seen { submap: index, serial: look.serial, footprint: look.footprint.moved(&to_camera) };
+            let looks = submap.looks.iter().map(seen);
+            vicinity.looks.extend(looks.filter(|seen| seen.footprint.bounds().intersection(&bounds).area() > 0.0));
             let standing = (0..).zip(&submap.plants).filter(|(_, plant)| plant.fate == Fate::Standing);
-            let plants =
-                standing.map(|(i, plant)| (PlantId { submap: index as u32, index: i }, to_camera.rect(plant.rect)));
-            vicinity.plants.extend(plants.filter(|(_, rect)| bounds.contains(rect.centre())));
-            let looks = submap.looks.iter().map(|look| (look.serial, look.footprint.moved(&to_camera)));
-            vicinity.looks.extend(looks.filter(|(_, footprint)| footprint.bounds().intersection(&bounds).area() > 0.0));
+            let near = standing.filter(|(_, plant)| bounds.contains(to_camera.point(plant.rect.centre())));
+            vicinity.plants.extend(
+                near.map(|(i, plant)| (PlantId { submap: index as u32, index: i }, to_camera.rect(plant.rect))),
+            );
         }
         vicinity
     }
 
+    /// Moves what it has of each submap by that one's `correction`.
+    pub fn shift(&mut self, correction: impl Fn(usize) -> Similarity) {
+        for plants in self.plants.chunk_by_mut(|a, b| a.0.submap == b.0.submap) {
+            let by = correction(plants[0].0.submap as usize);
+            plants.iter_mut().for_each(|(_, rect)| *rect = by.rect(*rect));
+        }
+        for looks in self.looks.chunk_by_mut(|a, b| a.submap == b.submap) {
+            let by = correction(looks[0].submap);
+            looks.iter_mut().for_each(|seen| seen.footprint = seen.footprint.moved(&by));
+        }
+    }
+
     pub fn footprints(&self) -> impl Iterator<Item = &Footprint> {
-        self.looks.iter().map(|(_, footprint)| footprint)
+        self.looks.iter().map(|seen| &seen.footprint)
     }
 
     pub fn find(&self, id: PlantId) -> Option<usize> {
@@ -58,7 +78,7 @@ impl Vicinity {
     /// `None` if an earlier pass saw the whole of it, and so has the last word on what grows there.
     pub fn misses(&self, plant: Rect, serial: u32) -> Option<f32> {
         let (mut missed, mut next) = (0.0, serial);
-        for (look, footprint) in self.looks.iter().rev().filter(|(look, _)| *look < serial) {
+        for Seen { serial: look, footprint, .. } in self.looks.iter().rev().filter(|seen| seen.serial < serial) {
             let clarity = footprint.clarity(plant);
             if look + 1 == next && clarity > 0.0 {
                 (missed, next) = (missed + clarity, *look);

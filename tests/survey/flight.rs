@@ -48,6 +48,8 @@ pub struct Flight {
     pub field: Field,
     /// Radians of false turn for each metre flown.
     pub drift: f64,
+    /// The random part of that, and of false zoom, over one metre. In rendered flights it is about 0.015.
+    pub wander: f64,
     pub sway_m: f64,
     pub speed: f64,
     pub height_error_m: f64,
@@ -60,6 +62,7 @@ pub struct Flight {
     pub frames: u64,
     looked_from: Option<(Place, u64)>,
     random: fastrand::Rng,
+    wandering: fastrand::Rng,
 }
 
 impl Flight {
@@ -69,6 +72,7 @@ impl Flight {
             place: Place { at: DVec2::new(seed as f64 * 1000.0, 0.0), height: 4.0, heading: 0.0 },
             field: Field::Scattered,
             drift: 0.002,
+            wander: 0.0,
             sway_m: 0.004,
             speed: 1.0,
             height_error_m: 0.0,
@@ -79,6 +83,7 @@ impl Flight {
             frames: 0,
             looked_from: None,
             random: fastrand::Rng::with_seed(seed),
+            wandering: fastrand::Rng::with_seed(!seed),
         }
     }
 
@@ -112,7 +117,11 @@ impl Flight {
     fn frame(&mut self, place: Place, last: bool) {
         let before = std::mem::replace(&mut self.place, place);
         let centre = DAffine2::from_translation(SIZE.as_dvec2() / 2.0);
-        let error = centre * DAffine2::from_angle(self.drift * place.at.distance(before.at)) * centre.inverse();
+        let flown = place.at.distance(before.at);
+        let [turn, zoom] = [(); 2].map(|()| self.wander * (12.0 * flown).sqrt() * (self.wandering.f64() - 0.5));
+        let error =
+            DAffine2::from_scale_angle_translation(DVec2::splat(1.0 + zoom), self.drift * flown + turn, DVec2::ZERO);
+        let error = centre * error * centre.inverse();
         let moved: Affine2 = (error * place.pixel_to_ground().inverse() * before.pixel_to_ground()).as_affine2();
         let flow = (!self.blind).then(|| Flow::uniform(moved, SIZE));
         let motion = Motion { flow, view: View::whole(SIZE), fault: None };

@@ -82,6 +82,17 @@ fn overlapping_lanes_are_counted_once() {
 }
 
 #[test]
+fn errors_do_not_grow_from_each_lane_to_the_next() {
+    for (spacing, seed) in [(0.3, 1), (0.7, 2)] {
+        let mut flight = Flight::new(seed);
+        (flight.speed, flight.wander) = (2.0, 0.015);
+        (0..15).for_each(|_| _ = flight.fly(0.0, 25.0).fly(spacing, 0.0).fly(0.0, -25.0).fly(spacing, 0.0));
+        let (count, area) = flight.errors();
+        assert!(count.abs() < 0.015 && area.abs() < 0.01, "{spacing} m apart: count {count:+.3}, area {area:+.3}");
+    }
+}
+
+#[test]
 fn lanes_that_only_drift_says_overlap_are_both_counted() {
     for field in [Field::Scattered, Field::Grid] {
         for drift in [-0.003, 0.003] {

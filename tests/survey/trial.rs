@@ -5,7 +5,7 @@ use cropcount::geometry::Rect;
 use cropcount::plots::Plot;
 use cropcount::pose::{Pose, Position};
 use cropcount::record::{Atlas, Provenance};
-use cropcount::survey::{Bearings, Footprint, Look, Plant, Saved, Similarity, Submap, Survey, Tally};
+use cropcount::survey::{Bearings, Footprint, Link, Look, Plant, Saved, Similarity, Submap, Survey, Tally};
 use geo::MapCoords;
 use glam::{DVec2, Vec2};
 use serde_json::json;
@@ -77,20 +77,25 @@ impl Trial {
                 let rect = Rect::around(Vec2::new(random.f32(), random.f32()) - 0.5, Vec2::splat(0.04));
                 Plant::restore(number, rect, 0.8, 1.0, true)
             };
-            let linked = (index.saturating_sub(3)..count.min(index + 4)).filter(|&other| other != index);
             Submap {
                 pose,
                 travelled: index as f64,
                 bearings: Bearings::default(),
                 plants: (0..self.density(plot)).map(plant).collect(),
                 looks: (0..LOOKS_PER_SUBMAP).map(|nth| self.look(index * LOOKS_PER_SUBMAP + nth, centre)).collect(),
-                neighbours: linked.map(|other| (other, other.abs_diff(index) as f64)).collect(),
+                neighbours: Vec::new(),
             }
         };
         let scale = json!({
             "metres_per_unit": 1, "area": 1, "area_error": 0.03, "area_assumed": 0, "votes": { "weight": 0, "sum": 0 }
         });
-        let (submaps, scale) = ((0..count).map(submap).collect(), serde_json::from_value(scale).unwrap());
+        let (mut submaps, scale) = (Vec::from_iter((0..count).map(submap)), serde_json::from_value(scale).unwrap());
+        for index in 0..count {
+            for other in (index.saturating_sub(3)..count.min(index + 4)).filter(|&other| other != index) {
+                let pose = submaps[index].pose.inverse() * submaps[other].pose;
+                submaps[index].neighbours.push(Link { other, path: other.abs_diff(index) as f64, pose });
+            }
+        }
         let survey =
             Survey::restore(Crop::Wheat, Tally::Threshold(0.3), Saved { submaps, scale, ..Saved::default() }, 0.0);
         Atlas::unrecorded(Crop::Wheat, &survey, provenance())
