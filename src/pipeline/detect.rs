@@ -57,7 +57,7 @@ impl Detectors {
         Ok(detectors)
     }
 
-    /// Adds a second copy that takes every other look. One network keeps neither two cores nor a GPU busy.
+    /// Adds a second copy that takes every other look. Two networks on a core each outrun one on two.
     pub fn paired(mut self, choice: Choice) -> Result<Self> {
         self.partner = Some(Box::new(Self::open_only(choice, &self.models, self.threads)?));
         Ok(self)
@@ -81,39 +81,40 @@ impl Detectors {
         options: Options,
     ) -> Result<()> {
         let jobs = steps.iter().map(|step| Job { frame: step.look.then(|| looks.recv().ok()).flatten(), step });
-        let Some(mut partner) = self.partner.take() else { return self.serve(jobs, next, options) };
+        let finish = |job: Job| next.send(job.step).is_ok();
+        let Some(mut partner) = self.partner.take() else { return self.serve(jobs, || true, finish, options) };
         // The partner comes next in line and takes the looks that are passed over here, so steps stay in order.
         std::thread::scope(|scope| {
             let (pass, passed) = bounded(2);
-            let partner = scope.spawn(move || partner.serve(passed.into_iter(), next, options));
-            let mut turns = [true, false].into_iter().cycle();
-            for mut job in jobs {
-                if job.frame.is_some() && turns.next() == Some(true) {
-                    self.complete(&mut job, options)?;
-                }
-                if pass.send(job).is_err() {
-                    break;
-                }
-            }
-            drop(pass);
+            let partner = scope.spawn(move || partner.serve(passed.into_iter(), || true, finish, options));
+            let mut is_own_turn = false;
+            let takes_look = || {
+                is_own_turn = !is_own_turn;
+                is_own_turn
+            };
+            self.serve(jobs, takes_look, move |job| pass.send(job).is_ok(), options)?;
             partner.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     }
 
-    fn serve(&mut self, jobs: impl Iterator<Item = Job>, next: &Sender<Box<Step>>, options: Options) -> Result<()> {
+    /// Until the jobs end, or `hand_on` finds the next stage gone.
+    fn serve(
+        &mut self,
+        jobs: impl Iterator<Item = Job>,
+        mut takes_look: impl FnMut() -> bool,
+        hand_on: impl Fn(Job) -> bool,
+        options: Options,
+    ) -> Result<()> {
         for mut job in jobs {
-            self.complete(&mut job, options)?;
-            if next.send(job.step).is_err() {
+            if let Some(frame) = job.frame.take_if(|_| takes_look()) {
+                self.look_or_recover(&frame, &mut job.step, options)
+                    .with_context(|| format!("detection failed at frame {}", job.step.index + 1))?;
+            }
+            if !hand_on(job) {
                 break;
             }
         }
         Ok(())
-    }
-
-    fn complete(&mut self, Job { step, frame }: &mut Job, options: Options) -> Result<()> {
-        let Some(frame) = frame.take() else { return Ok(()) };
-        self.look_or_recover(&frame, step, options)
-            .with_context(|| format!("detection failed at frame {}", step.index + 1))
     }
 
     /// A CUDA error can outlast every new context in the process, so the second try is always on the CPU.
