@@ -1,6 +1,6 @@
 """Density in six adjacent plots of a rendered flight against its truth, as flown and with GPS 2 m off.
 
-    python benches/plots.py FLIGHT_FOLDER... [--program target/release/cropcount]
+    python benches/plots.py FLIGHT_FOLDER...
 
 "Detection alone" is the error if every counted head were put in its true place; "mapping alone" is what is added by
 placing heads and ground in plots, scale included.
@@ -18,11 +18,13 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from timing import CROPCOUNT
 
 METRES_PER_DEGREE = 111_195.0
 BIAS_M = (1.2, -1.6)
 # How far inside the outermost heads the plots begin, so that all of each was seen.
 INSET_M = 0.12
+PLOT_WIDTH_M = 1.5
 CENTRE = (960, 540)
 
 Box = tuple[float, float, float, float]
@@ -55,11 +57,13 @@ class Flight:
         return f"{latitude + north / METRES_PER_DEGREE:.9f},{longitude:.9f}"
 
     def plots(self) -> list[Box]:
-        """West, south, east and north of each: three by two over lanes, or six in a line."""
+        """West, south, east and north of each: side by side across east-west lanes, or else six in a line."""
         places = self.plants[:, 1:]
         low, high = places.min(0) + INSET_M, places.max(0) - INSET_M
         if high[0] - low[0] > high[1] - low[1]:
-            low[0], high[0], shape = self.poses[:, 1].min(), self.poses[:, 1].max(), (3, 2)
+            low[0], high[0] = self.poses[:, 1].min(), self.poses[:, 1].max()
+            across = round((high[0] - low[0]) / PLOT_WIDTH_M)
+            shape = (across, 6 // across)
         else:
             shape = (1, 6)
         xs, ys = (np.linspace(low[axis], high[axis], shape[axis] + 1) for axis in (0, 1))
@@ -115,7 +119,7 @@ def describe(ratios: NDArray[np.float64]) -> str:
     return f"mean {abs(ratios - 1).mean():.1%}, worst {abs(ratios - 1).max():.1%}"
 
 
-def measure(program: str, flight: Flight, scratch: Path) -> None:
+def measure(flight: Flight, scratch: Path) -> None:
     plots = flight.plots()
     corners = [(n, x, y) for n, (w, s, e, t) in enumerate(plots, 1) for x, y in ((w, s), (e, s), (e, t), (w, t))]
     rows = "".join(f"{n},{flight.degrees(x, y)}\n" for n, x, y in corners)
@@ -124,7 +128,7 @@ def measure(program: str, flight: Flight, scratch: Path) -> None:
     truth = densities(flight.plants[:, 1:], plots)
 
     def run(*arguments: str | Path) -> None:
-        subprocess.run([program, *arguments], check=True, capture_output=True)
+        subprocess.run([CROPCOUNT, *arguments], check=True, capture_output=True)
 
     for telemetry, name in ((flight.folder / "flight.srt", "as flown"), (scratch / "biased.srt", "2 m off")):
         record, tracks = scratch / name, scratch / "tracks.txt"
@@ -151,7 +155,6 @@ def measure(program: str, flight: Flight, scratch: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("flights", type=Path, nargs="+")
-    parser.add_argument("--program", default="target/release/cropcount")
     parser.add_argument(
         "--keep", type=Path, help="keep the counted flights in this folder, and use those already there"
     )
@@ -160,7 +163,7 @@ def main() -> None:
         for folder in arguments.flights:
             scratch = (arguments.keep or Path(temporary)) / folder.name
             scratch.mkdir(parents=True, exist_ok=True)
-            measure(arguments.program, Flight.read(folder), scratch)
+            measure(Flight.read(folder), scratch)
 
 
 if __name__ == "__main__":

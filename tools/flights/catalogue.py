@@ -58,16 +58,17 @@ def follow(schedule: Schedule, t: float) -> float:
     return float(np.interp(t, times, values))
 
 
-def four_lanes() -> Flight:
-    """Each lane takes 3 s and overlaps the last by a quarter; each turn takes 2 s."""
+def lanes(
+    about: str, count: int, length_m: float, apart_m: float, lane_s: float, turn_s: float, columns: int
+) -> Flight:
+    """East and west by turns, yawing round at each end, with GPS drifting by a metre."""
     route, headings = [], []
-    for lane in range(4):
-        way = -1 if lane % 2 else 1
-        for seconds, end in ((5 * lane, -way), (5 * lane + 3, way)):
-            route.append((seconds, 2.25 * end, 0.65 * lane))
+    for lane in range(count):
+        way, begins = -1 if lane % 2 else 1, (lane_s + turn_s) * lane
+        for seconds, end in ((begins, -way), (begins + lane_s, way)):
+            route.append((seconds, length_m / 2 * end, apart_m * lane))
             headings.append((seconds, 90 * way))
-    about = "four overlapping east-west lanes, yawing round at each end, with GPS drifting by a metre"
-    return Flight(about, tuple(route), tuple(headings), columns=9, border_m=0.25, gps_drift_m=1, logs_gimbal=True)
+    return Flight(about, tuple(route), tuple(headings), columns=columns, border_m=0.25, gps_drift_m=1, logs_gimbal=True)
 
 
 TEN_METRES = ((0, 0, 0), (10, 0, 10))
@@ -96,7 +97,8 @@ FLIGHTS = {
     ),
     "hover": Flight("a minute on the spot", ((0, 0, 0), (60, 0, 0)), sway_m=0.015),
     "seedlings": SEEDLINGS,
-    "lanes": four_lanes(),
+    "lanes": lanes("four overlapping east-west lanes, with turns and drifting GPS", 4, 4.5, 0.65, 3, 2, columns=9),
+    "trial": lanes("seven such lanes across six plots of 1.5 by 4 m, at 2 m/s", 7, 9, 0.6, 4.5, 1.5, columns=15),
     # Relief is a warp, which would fold over this far from straight down unless it were gentler.
     "tilt": Flight("camera 80 degrees down", TEN_METRES, tilt_deg=10, border_m=0.8, relief_m=0.05, logs_gimbal=True),
     "climb": Flight(
