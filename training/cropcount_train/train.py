@@ -62,7 +62,9 @@ def _fit(start: Model, batch_loss: Callable[[Tensor], Tensor], recipe: Recipe, s
 
 
 def _mixed_precision(device: torch.device) -> torch.autocast:
-    return torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda", cache_enabled=False)
+    # A CPU that has to emulate bfloat16 is slower in it than in float32.
+    is_native = device.type == "cuda" or bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.autocast(device.type, torch.bfloat16, enabled=is_native, cache_enabled=False)
 
 
 def wheat_loss(network: WheatFasterYolo, mosaics: Mosaics, recipe: Recipe) -> Callable[[Tensor], Tensor]:
