@@ -7,6 +7,15 @@ from torch import Tensor, nn
 from ..layers import conv
 
 
+def _channels_last(x: Tensor) -> Tensor:
+    """With channels last, regrouping pixels copies whole runs of memory, which is many times faster on a CPU."""
+    return x.permute(0, 2, 3, 1)
+
+
+def _channels_first(x: Tensor) -> Tensor:
+    return x.permute(0, 3, 1, 2)
+
+
 class DeformableBlock(nn.Module):
     """A bottleneck around a modulated deformable 3x3 convolution (DCNv2), as one GridSample."""
 
@@ -48,8 +57,8 @@ class RoutingAttention(nn.Module):
         side, inner = self.SIDE, self.inner
         regions = (h // side) * (w // side)
         qkv = self.qkv(x)
-        tokens = qkv.reshape(batch, 3 * inner, h // side, side, w // side, side)
-        tokens = tokens.permute(0, 2, 4, 3, 5, 1).reshape(batch, regions, side * side, 3 * inner)
+        tokens = _channels_last(qkv).reshape(batch, h // side, side, w // side, side * 3 * inner)
+        tokens = tokens.transpose(2, 3).reshape(batch, regions, side * side, 3 * inner)
         q, kv = tokens.split([inner, 2 * inner], -1)
         affinity = q.mean(2) @ kv[..., :inner].mean(2).transpose(1, 2)
         routes = affinity.detach().topk(self.ROUTES, -1).indices
@@ -57,8 +66,8 @@ class RoutingAttention(nn.Module):
         routed = kv.flatten(0, 1).index_select(0, routes.flatten())
         k, v = routed.reshape(batch, regions, -1, 2 * inner).split(inner, -1)
         out = ((q * inner**-0.5) @ k.transpose(2, 3)).softmax(-1) @ v
-        out = out.reshape(batch, h // side, w // side, side, side, inner)
-        out = out.permute(0, 5, 1, 3, 2, 4).reshape(batch, inner, h, w)
+        out = out.reshape(batch, h // side, w // side, side, side * inner)
+        out = _channels_first(out.transpose(2, 3).reshape(batch, h, w, inner))
         return x + self.project(out + self.local(qkv[:, 2 * inner :]))
 
 
@@ -67,14 +76,14 @@ class Carafe(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.kernels = nn.Sequential(conv(width, 16), nn.Conv2d(16, 36, 3, padding=1), nn.PixelShuffle(2))
+        self.kernels = nn.Sequential(conv(width, 16), nn.Conv2d(16, 36, 3, padding=1))
 
     def forward(self, x: Tensor) -> Tensor:
-        logits = self.kernels(x)
-        # Softmax written out: ONNX Runtime's own is ten times slower on any axis but the last.
-        raised = (logits - logits.amax(1, keepdim=True).detach()).exp()
-        weights = (raised / raised.sum(1, keepdim=True)).to(x.dtype).split(1, 1)
-        wide = F.interpolate(F.pad(x, (1, 1, 1, 1)), scale_factor=2.0, mode="nearest")
-        shifts = (slice(0, -4), slice(2, -2), slice(4, None))
-        terms = [weight * wide[:, :, shifts[tap // 3], shifts[tap % 3]] for tap, weight in enumerate(weights)]
-        return sum(terms[1:], terms[0])
+        batch, width, h, w = x.shape
+        weights = _channels_last(self.kernels(x)).reshape(batch, h * w, 9, 4).transpose(2, 3).softmax(-1)
+        tap, rows, columns = (torch.arange(count, device=x.device) for count in (9, h, w))
+        neighbours = (rows.view(-1, 1, 1) + tap // 3) * (w + 2) + columns.view(1, -1, 1) + tap % 3
+        padded = _channels_last(F.pad(x, (1, 1, 1, 1))).flatten(1, 2)
+        patches = padded.index_select(1, neighbours.flatten()).reshape(batch, h * w, 9, width)
+        quads = (weights.to(x.dtype) @ patches).reshape(batch, h, w, 2, 2 * width)
+        return _channels_first(quads.transpose(2, 3).reshape(batch, 2 * h, 2 * w, width))

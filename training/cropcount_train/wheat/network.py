@@ -1,7 +1,6 @@
 """Wheat-FasterYOLO: FasterNet with DCNv2 and BiFormer, a CARAFE-PAN neck, and three anchor-free heads."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..layers import FasterBlock, conv, stage
@@ -16,6 +15,11 @@ def cell_centres(rows: int, columns: int, stride: int, device: torch.device) -> 
     x = (torch.arange(columns, device=device).float().view(1, -1) + 0.5) * stride
     y = (torch.arange(rows, device=device).float().view(-1, 1) + 0.5) * stride
     return torch.stack([x + 0 * y, y + 0 * x]).flatten(1)
+
+
+def _softplus(x: Tensor) -> Tensor:
+    """Written out, since ONNX Runtime's own is not vectorised."""
+    return x.relu() + (1 + (-x.abs()).exp()).log()
 
 
 def _head(inputs: int, hidden: int) -> nn.Sequential:
@@ -57,7 +61,7 @@ class WheatFasterYolo(nn.Module):
         boxes, logits = [], []
         for head, level, stride in zip(self.heads, (p8, p16, p32), STRIDES, strict=True):
             reach, logit = head(level).flatten(2).float().split([4, 1], 1)
-            before, after = (F.softplus(reach) * stride).split(2, 1)
+            before, after = (_softplus(reach) * stride).split(2, 1)
             centres = cell_centres(level.shape[2], level.shape[3], stride, image.device)
             boxes.append(torch.cat([centres - before, centres + after], 1))
             logits.append(logit)
