@@ -1,6 +1,6 @@
 """Kills the daemon at random moments, and checks the record after each.
 
-    python benches/kills.py [--kills 200] [--program target/release/cropcount]
+    python benches/kills.py [--kills 200]
 
 Most kills come one second after the count was read, and the record must hold at least that count.
 The rest come during start-up, while the daemon is recovering the file from the kill before.
@@ -18,6 +18,8 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+
+from timing import CROPCOUNT
 
 KILLS_PER_RECORD = 20
 START_UP_SHARE = 0.2
@@ -100,12 +102,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--program", default="target/release/cropcount")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         video = Path(folder) / "field.mp4"
-        subprocess.run([arguments.program, "demo", "--save", video], check=True, capture_output=True)
-        found = run(arguments.program, video, Path(folder), arguments.kills, arguments.seed)
+        subprocess.run([CROPCOUNT, "demo", "--save", video], check=True, capture_output=True)
+        found = run(CROPCOUNT, video, Path(folder), arguments.kills, arguments.seed)
     print(f"{arguments.kills} kills: {found.damaged} damaged the record or changed an earlier survey")
     print(f"{found.timed} in flight: {found.late} lost more than the last second")
     sys.exit(found.damaged + found.late > 0)

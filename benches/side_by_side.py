@@ -9,6 +9,7 @@ import re
 import sys
 import tempfile
 from dataclasses import dataclass, fields
+from functools import cache
 from pathlib import Path
 from statistics import mean
 
@@ -58,6 +59,7 @@ def run_peer(*arguments: str | Path) -> tuple[timing.Run, dict[str, float]]:
 
 
 def fastest_peer(video: Path, folder: Path) -> tuple[Path, str]:
+    @cache
     def heat(model: str, tracker: str) -> float:
         speed = run_peer(folder / model, tracker, video, HEAT_FRAMES)[1]["steady_per_s"]
         print(f"  {model:24}{tracker:12}{speed:6.1f} frames a second", flush=True)

@@ -9,7 +9,6 @@ counts undisturbed. The H.264 video is published as it is, over RTSP on loopback
 import argparse
 import contextlib
 import itertools
-import json
 import os
 import random
 import signal
@@ -26,7 +25,8 @@ from pathlib import Path
 from typing import Any
 
 from link_latency import Station
-from timing import CROPCOUNT
+from streaming import ask_status
+from timing import CROPCOUNT, usage
 
 MODES = [2, 1, 0, 1]
 # How long a fault lasts once the daemon has noticed it.
@@ -41,9 +41,9 @@ MEMORY_SLACK = 1.1
 class Round:
     fault: str
     resumed_s: float
-    megabytes: int
-    threads: int
-    descriptors: int
+    megabytes: float
+    threads: float
+    descriptors: float
 
 
 def wait_until(condition: Callable[[], bool]) -> None:
@@ -136,11 +136,7 @@ class Daemon:
                 self.feeds.append(time.monotonic())
 
     def status(self) -> dict[str, Any]:
-        with socket.socket(socket.AF_UNIX) as control:
-            control.connect(str(self.folder / "control.sock"))
-            control.sendall(b'"status"\n')
-            state: dict[str, Any] = json.loads(control.makefile().readline())["Ok"]
-        return state
+        return ask_status(self.folder)
 
     def sit_out_outage(self) -> None:
         """Until it has noticed, the frames that it counts are old ones."""
@@ -153,11 +149,6 @@ class Daemon:
         frames = self.status()["frames"]
         wait_until(lambda: self.status()["frames"] > frames)
         return round(time.monotonic() - began, 2)
-
-    def usage(self) -> tuple[int, int, int]:
-        process = Path(f"/proc/{self.process.pid}")
-        fields = dict(line.split(":", 1) for line in (process / "status").read_text().splitlines())
-        return int(fields["VmRSS"].split()[0]) // 1024, int(fields["Threads"]), len(os.listdir(process / "fd"))
 
     def seconds_to_stop(self) -> float:
         began = time.monotonic()
@@ -176,7 +167,8 @@ def soak(camera: Camera, daemon: Daemon, count: int, round_s: float) -> list[Rou
         fault(daemon.sit_out_outage)
         resumed_s = daemon.seconds_until_frames()
         time.sleep(max(began + number * round_s - time.monotonic(), 1))
-        rounds.append(Round(fault.__name__, resumed_s, *daemon.usage()))
+        used = usage(daemon.process.pid)
+        rounds.append(Round(fault.__name__, resumed_s, used["mb"], used["threads"], used["descriptors"]))
         state = daemon.status()
         readings = ", ".join(f"{key} {state[key]}" for key in ["mode", "count", "frames", "dropped"])
         print(f"{number:3} {rounds[-1]} {readings}", file=sys.stderr, flush=True)

@@ -12,10 +12,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from timing import CROPCOUNT
+from timing import CROPCOUNT, usage
 
 # The last frames are looked at once the stream has stalled.
 SETTLING_S = 1.5
+
+
+def ask_status(data_dir: Path | str) -> dict[str, Any]:
+    """What `cropcount ctl --json` prints, without the time that it takes to start."""
+    with socket.socket(socket.AF_UNIX) as control:
+        control.connect(str(Path(data_dir, "control.sock")))
+        control.sendall(b'"status"\n')
+        state: dict[str, Any] = json.loads(control.makefile().readline())["Ok"]
+    return state
 
 
 @dataclass
@@ -36,13 +45,7 @@ class Daemon:
         return subprocess.Popen(command, stdout=subprocess.DEVNULL)
 
     def status(self) -> dict[str, Any]:
-        """What `cropcount ctl` says, with `mb`, `peak_mb` and `cpu_s`."""
-        state = json.loads(subprocess.check_output([CROPCOUNT, "ctl", "--data-dir", self.data_dir, "--json"]))
-        process = Path(f"/proc/{self.process.pid}")
-        memory = dict(line.split(":", 1) for line in (process / "status").read_text().splitlines())
-        mb, peak_mb = (int(memory[key].split()[0]) // 1024 for key in ("VmRSS", "VmHWM"))
-        ticks = sum(map(int, (process / "stat").read_text().split()[13:15]))
-        return {**state, "mb": mb, "peak_mb": peak_mb, "cpu_s": ticks / os.sysconf("SC_CLK_TCK")}
+        return ask_status(self.data_dir) | usage(self.process.pid)
 
     def final_status(self) -> dict[str, Any]:
         time.sleep(SETTLING_S)

@@ -25,6 +25,19 @@ class Run:
     """The name and processor seconds of each."""
 
 
+def usage(pid: int) -> dict[str, float]:
+    """What a running process has now: `mb`, `peak_mb`, `cpu_s`, `threads` and `descriptors`."""
+    process = Path(f"/proc/{pid}")
+    status = dict(line.split(":", 1) for line in (process / "status").read_text().splitlines())
+    return {
+        "mb": int(status["VmRSS"].split()[0]) // 1024,
+        "peak_mb": int(status["VmHWM"].split()[0]) // 1024,
+        "cpu_s": sum(map(int, (process / "stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK"),
+        "threads": int(status["Threads"]),
+        "descriptors": len(os.listdir(process / "fd")),
+    }
+
+
 def run(command: Sequence[str | Path], env: dict[str, str] | None = None) -> Run:
     """A child's peak memory starts from its parent's, so the caller should stay small."""
     began, threads, ended = time.monotonic(), {}, threading.Event()
@@ -41,10 +54,10 @@ def run(command: Sequence[str | Path], env: dict[str, str] | None = None) -> Run
     sampler.start()
     assert process.stdout
     stdout = process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
+    _, status, used = os.wait4(process.pid, 0)
     seconds = time.monotonic() - began
     ended.set()
     sampler.join()
     if status:
         raise SystemExit(f"failed: {' '.join(map(str, command[:6]))}")
-    return Run(stdout, began, seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, [*threads.values()])
+    return Run(stdout, began, seconds, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, [*threads.values()])

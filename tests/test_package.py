@@ -8,8 +8,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from conftest import ROOT
 
-ROOT = Path(__file__).resolve().parent.parent
 UNIT = ROOT / "systemd/cropcount.service"
 CONFIG = ROOT / "systemd/cropcount.toml"
 ON_JETPACK_6 = {"libgstreamer1.0-0": "1.20.3", "libsqlite3-0": "3.37.2"}

@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from hashlib import sha256
 
 import kills
 import pandas as pd
@@ -93,10 +94,11 @@ def test_a_full_disk_warns_keeps_counting_and_catches_up(cropcount, demo_flight,
 
 
 def copy_of_format_1(folder):
-    """The demo's field as release 0.1.0 recorded it, with one of its sample frames, made small."""
+    """The demo's field as release 0.1.0 recorded it, with one small sample, as if just flown with today's model."""
     folder.mkdir()
     with closing(sqlite3.connect(shutil.copy(ROOT / "tests/format-1.sqlite", folder / "surveys.sqlite"))) as record:
-        record.execute("UPDATE totals SET updated = strftime('%Y-%m-%dT%H:%M:%SZ', 'now')")
+        model = sha256((ROOT / "engines/wheat.onnx").read_bytes()).hexdigest()
+        record.execute("UPDATE totals SET updated = strftime('%Y-%m-%dT%H:%M:%SZ', 'now'), model_hash = ?", [model])
         record.commit()
         return pd.read_sql("SELECT * FROM plants ORDER BY plant", record)
 

@@ -4,6 +4,7 @@ mod allocator;
 mod archive;
 pub mod control;
 mod data_dir;
+mod desk;
 mod input;
 mod monitor;
 mod operation;

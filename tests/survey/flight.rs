@@ -40,6 +40,18 @@ pub enum Field {
     /// Identical plants at exact intervals.
     Grid,
     Bare,
+    /// Scattered, with a bare alley this many decimetres wide at every ten metres northwards.
+    Alleys(i32),
+}
+
+impl Field {
+    fn grows_at(self, cell: IVec2) -> bool {
+        match self {
+            Field::Bare => false,
+            Field::Alleys(width) => cell.y.rem_euclid(100) >= width,
+            Field::Scattered | Field::Grid => true,
+        }
+    }
 }
 
 pub struct Flight {
@@ -163,7 +175,7 @@ impl Flight {
             ground.extend(cells(TRUTH_CELL).filter(|cell| in_view((cell.as_dvec2() + 0.5) * TRUTH_CELL)));
         }
         let mut tracks = Vec::new();
-        for cell in cells(SPACING).filter(|_| self.field != Field::Bare) {
+        for cell in cells(SPACING).filter(|&cell| self.field.grows_at(cell)) {
             let name = (cell.x as u32 as u64) << 32 | cell.y as u32 as u64;
             // Hashed, since neighbouring seeds give alike numbers.
             let mut traits = fastrand::Rng::with_seed(BuildHasherDefault::<DefaultHasher>::new().hash_one(name));

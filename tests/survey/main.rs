@@ -93,6 +93,16 @@ fn errors_do_not_grow_from_each_lane_to_the_next() {
 }
 
 #[test]
+fn the_last_lane_is_found_again_beyond_a_bare_alley() {
+    for decimetres in [10, 50] {
+        assert_true_to(0.03, |flight| {
+            (flight.speed, flight.wander, flight.field) = (2.0, 0.015, Field::Alleys(decimetres));
+            (0..2).for_each(|_| _ = flight.fly(0.0, 30.0).fly(0.7, 0.0).fly(0.0, -30.0).fly(0.7, 0.0));
+        });
+    }
+}
+
+#[test]
 fn lanes_that_only_drift_says_overlap_are_both_counted() {
     for field in [Field::Scattered, Field::Grid] {
         for drift in [-0.003, 0.003] {
