@@ -179,11 +179,11 @@ def is_flat(rounds: list[Round]) -> bool:
     """Compares the last fifth with the second, since the first warms up."""
     fifths = [rounds[part * len(rounds) // 5 : (part + 1) * len(rounds) // 5] for part in range(5)]
     verdicts = []
+    # A pooled thread comes and goes, so the median of threads flips by one where their most does not.
     for measure, slack in [("megabytes", MEMORY_SLACK), ("threads", 1), ("descriptors", 1)]:
-        medians = [statistics.median_low(getattr(one, measure) for one in fifth) for fifth in fifths]
-        verdicts.append(medians[-1] <= slack * medians[1])
-        peak = max(getattr(one, measure) for one in rounds)
-        print(f"{measure:12} median of each fifth {' '.join(map(str, medians))}; most {peak}")
+        peaks = [max(getattr(one, measure) for one in fifth) for fifth in fifths]
+        verdicts.append(peaks[-1] <= slack * peaks[1])
+        print(f"{measure:12} most in each fifth {' '.join(map(str, peaks))}")
     return all(verdicts)
 
 

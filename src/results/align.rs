@@ -7,12 +7,11 @@ use glam::{DVec2, Vec2};
 
 use super::field::Sheet;
 use crate::pose::Position;
-use crate::survey::{Fit, Look, Similarity};
+use crate::survey::{Fit, Look, Similarity, WANDERING_SHARE};
 
 /// How well a marker can be pointed out, and is on the map.
 const POINT_ERROR_M: f64 = 0.1;
-/// The share of a receiver's error that wanders, and the time over which it forgets where it was.
-const WANDERING_SHARE: f64 = 0.4;
+/// The time over which a receiver's error forgets where it was.
 const WANDER_S: f64 = 600.0;
 const MIN_SPREAD_M: f64 = 2.0;
 /// More than GPS or compass can explain.

@@ -51,7 +51,7 @@ impl Footprint {
 
 /// What none of `footprints` covers, unless that is under `least_area`.
 ///
-/// They are taken away one by one, nearest first. Hundreds may lie on one spot, and all at once each would be cut by every other.
+/// They are taken away one by one, nearest first: hundreds may lie on one spot, and together each would cut every other.
 pub fn uncovered<'a>(
     ground: Ground,
     footprints: impl Iterator<Item = &'a Footprint>,

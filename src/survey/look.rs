@@ -67,7 +67,7 @@ impl Survey {
             self.add_evidence(submap, &sightings, &footprint, &vicinity);
             // The search is costly, and there is nothing to find while the last lane is in hand.
             if !beside_earlier_pass {
-                self.seek_revisit(bearings, last);
+                self.seek_revisit(bearings, &self.beyond_trail(&sightings), last);
             }
         }
     }
@@ -110,6 +110,15 @@ impl Survey {
         }
         self.plant_by_track = kept;
         sightings
+    }
+
+    /// The plants in view that the trail lacks, since their ground was taken for an earlier pass's. If that pass has
+    /// been put in the wrong place, only they can show it.
+    fn beyond_trail(&self, sightings: &[Sighting]) -> Vec<Rect> {
+        let is_in_trail =
+            |track| self.plant_by_track.get(&track).is_some_and(|id| self.trust.is_trail(id.submap as usize));
+        let clear = sightings.iter().filter(|sighting| sighting.whole && sighting.found.score >= CONFIDENT);
+        clear.filter(|sighting| !is_in_trail(sighting.track)).map(|sighting| sighting.found.rect).collect()
     }
 
     /// The submap that new ground goes into: the newest, unless the camera has left it.

@@ -28,7 +28,7 @@ use map::Map;
 pub use map::{Bearings, Link, Look, Submap};
 use odometry::Odometry;
 pub use optics::{Optics, Projection};
-pub use placement::{PLAIN_GPS_ERROR_M, Placed, Placement, Positioning};
+pub use placement::{PLAIN_GPS_ERROR_M, Placed, Placement, Positioning, WANDERING_SHARE};
 use plant::Fate;
 pub use plant::{Plant, PlantId, Tally};
 pub use saved::Saved;

@@ -18,6 +18,8 @@ use crate::pose::Position;
 
 /// What a receiver that does not state its accuracy is taken to be off by.
 pub const PLAIN_GPS_ERROR_M: f64 = 2.5;
+/// The share of a receiver's error that changes in the course of a flight.
+pub const WANDERING_SHARE: f64 = 0.4;
 /// Each round spreads a fix over one more link. These reach about 3 widths with RTK, and 12 with plain GPS.
 const ROUNDS_PER_M: f64 = 60.0;
 const MIN_ROUNDS: f64 = 4.0;
@@ -71,19 +73,25 @@ impl Placement {
             let fix = look.pose.position?.east_south_of(origin);
             Some((fix - velocity(&track, look.seconds, positioning.video_delay_s) * positioning.video_delay_s, error_m))
         };
-        let mut sums = Vec::from_iter(submaps.iter().zip(&poses).map(|(submap, &pose)| Sums::of(submap, pose, fix)));
+        let sums = Vec::from_iter(submaps.iter().zip(&poses).map(|(submap, &pose)| Sums::of(submap, pose, fix)));
         let all = sums.iter().fold(Sums::default(), |all, &sums| all + sums);
         let rounds = (ROUNDS_PER_M * all.error_m / all.fixes).clamp(MIN_ROUNDS, MAX_ROUNDS);
-        let pace = |submap: &Submap, joints: &[Joint]| {
-            let is_another_pass =
-                |joint: &Joint| (submaps[joint.other].travelled - submap.travelled).abs() > 2.0 * REACH;
-            if joints.iter().any(is_another_pass) { 1.0 } else { (LONE_PASS_ROUNDS / rounds).min(1.0) }
+        let meets_another_pass = |(submap, joints): (&Submap, &Vec<Joint>)| {
+            joints.iter().any(|joint| (submaps[joint.other].travelled - submap.travelled).abs() > 2.0 * REACH)
         };
-        let paces = Vec::from_iter(submaps.iter().zip(&joints).map(|(submap, joints)| pace(submap, joints)));
-        for _ in 0..rounds as usize {
-            sums = (0..sums.len()).map(|submap| spread(&sums, submap, &joints[submap], paces[submap])).collect();
-        }
-        let placed = poses.into_iter().zip(sums).map(|(pose, sums)| sums.place(pose, scale));
+        let is_tied = Vec::from_iter(submaps.iter().zip(&joints).map(meets_another_pass));
+        let pace = |submap: usize| if is_tied[submap] { 1.0 } else { (LONE_PASS_ROUNDS / rounds).min(1.0) };
+        let round = |sums: Vec<Sums>, _| {
+            Vec::from_iter((0..sums.len()).map(|submap| spread(&sums, submap, &joints[submap], pace(submap))))
+        };
+        let near_rounds = LONE_PASS_ROUNDS.min(rounds) as usize;
+        let near = (0..near_rounds).fold(sums, round);
+        let far = (near_rounds..rounds as usize).fold(near.clone(), round);
+        let placed = (0..submaps.len()).map(|submap| {
+            // Where the plants tie passes together and their fixes disagree, it is GPS that has wandered.
+            let wander_m = near[submap].mean().filter(|_| is_tied[submap]).map_or(0.0, Sums::possible_wander_m);
+            far[submap].place(poses[submap], scale, wander_m)
+        });
         Self { origin: Some(origin), submaps: placed.collect() }
     }
 }
@@ -94,7 +102,7 @@ impl Submap {
         let origin = self.looks.iter().find_map(|look| look.pose.position)?;
         let pose = self.pose.at_scale(self.size());
         let sums = Sums::of(self, pose, |look| Some((look.pose.position?.east_south_of(origin), PLAIN_GPS_ERROR_M)));
-        Some((origin, sums.place(pose, scale)?.to_ground))
+        Some((origin, sums.place(pose, scale, 0.0)?.to_ground))
     }
 }
 
@@ -148,17 +156,31 @@ impl Sums {
         submap.looks.iter().filter_map(sums).fold(Self::default(), Add::add)
     }
 
-    fn place(self, pose: Similarity, scale: Estimate) -> Option<Placed> {
-        let mean = (self.fixes > 1e-30).then(|| self * (1.0 / self.fixes))?;
-        let spread = (mean.squares - DVec2::new(mean.map.length_squared(), mean.gps.length_squared())).max(DVec2::ZERO);
-        let covariance = mean.cross - cross(mean.map, mean.gps);
-        let metres_per_unit = scale.metres_per_unit;
-        let by_gps = Some(covariance / spread.x).filter(|turn| turn.length().is_normal()).unwrap_or(DVec2::X);
-        let residual_m = (spread.y - by_gps.length_squared() * spread.x).max(0.0).sqrt();
+    fn mean(self) -> Option<Self> {
+        (self.fixes > 1e-30).then(|| self * (1.0 / self.fixes))
+    }
+
+    /// Of a mean: the map's variance, the turn that best fits it to GPS, and the root mean square of what that leaves.
+    fn fit(self) -> (f64, DVec2, f64) {
+        let spread = (self.squares - DVec2::new(self.map.length_squared(), self.gps.length_squared())).max(DVec2::ZERO);
+        let covariance = self.cross - cross(self.map, self.gps);
+        let turn = Some(covariance / spread.x).filter(|turn| turn.length().is_normal()).unwrap_or(DVec2::X);
+        (spread.x, turn, (spread.y - turn.length_squared() * spread.x).max(0.0).sqrt())
+    }
+
+    /// Of a mean: as much of its residual as the receiver's accuracy allows for.
+    fn possible_wander_m(self) -> f64 {
+        self.fit().2.min(WANDERING_SHARE * self.error_m)
+    }
+
+    /// `excused_m` is the part of the residual that is known to be no fault of the map's.
+    fn place(self, pose: Similarity, scale: Estimate, excused_m: f64) -> Option<Placed> {
+        let (mean, metres_per_unit) = (self.mean()?, scale.metres_per_unit);
+        let (variance, by_gps, residual_m) = mean.fit();
 
         // Error that GPS shares along the whole stretch does not turn it; error that changes on the way does.
         let wander_m = (2.0 * residual_m).max(mean.error_m.min(2.0 * GPS_NOISE_M));
-        let gps_weight = 12.0 * spread.x * (metres_per_unit / wander_m).powi(2);
+        let gps_weight = 12.0 * variance * (metres_per_unit / wander_m).powi(2);
         let compass_weight = mean.compass.length() / COMPASS_ERROR_RAD.powi(2);
         let heading = by_gps.normalize() * gps_weight + mean.compass.normalize_or_zero() * compass_weight;
         let heading_error = heading.length().powf(-0.5).min(PI);
@@ -170,7 +192,7 @@ impl Sums {
         Some(Placed {
             to_ground: Similarity { turn, shift: mean.gps - turn.rotate(mean.map) } * pose,
             gps_error_m: mean.error_m,
-            fit_error_m: residual_m.hypot(heading_error * lever_m),
+            fit_error_m: (residual_m.powi(2) - excused_m.powi(2)).max(0.0).sqrt().hypot(heading_error * lever_m),
         })
     }
 }

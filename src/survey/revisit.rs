@@ -21,7 +21,7 @@ use crate::geometry::{Detection, Rect};
 const SUBMAP_RADIUS: f64 = 2.3;
 /// Allowed error for each width travelled.
 const DRIFT: f64 = 0.03;
-/// The search's radius in widths; its cost grows with the square.
+/// The search's radius in widths: the least, that of a quick search, and the most. Its cost grows with the square.
 const MIN_RADIUS: f64 = 0.3;
 const NEAR_RADIUS: f64 = 0.6;
 const MAX_RADIUS: f64 = 5.0;
@@ -40,8 +40,8 @@ const SLIVER: f32 = 1e-6;
 const EVERYWHERE: Rect = Rect { min: Vec2::splat(-1e6), max: Vec2::splat(1e6) };
 
 impl Survey {
-    /// `last` marks the last chance before a break.
-    pub(super) fn seek_revisit(&mut self, bearings: Bearings, last: bool) {
+    /// The pattern sought is the trail's plants and those `in_view`. `last` marks the last chance before a break.
+    pub(super) fn seek_revisit(&mut self, bearings: Bearings, in_view: &[Rect], last: bool) {
         let travelled = self.odometry.travelled;
         let is_due = |next: &mut f64, every: f64| {
             let is_due = last || travelled >= *next;
@@ -55,7 +55,8 @@ impl Survey {
             if is_due(&mut self.next_wide_search, WIDE_SEARCH_EVERY_WIDTHS) { MAX_RADIUS } else { NEAR_RADIUS };
         let camera = self.to_map * self.odometry.pose;
         let proposals = [Some(camera), self.gps_proposal(camera, bearings)];
-        if let Some(found) = proposals.into_iter().flatten().find_map(|camera| self.recognise(camera, widest)) {
+        if let Some(found) = proposals.into_iter().flatten().find_map(|camera| self.recognise(camera, widest, in_view))
+        {
             found.iter().for_each(|&held| self.trust.hold(held));
             found.iter().for_each(|held| self.trust.tie(&mut self.map, held.submap));
             self.find_place_on_map();
@@ -93,7 +94,7 @@ impl Survey {
     }
 
     /// Supposing that the camera is about at `camera` on the map: the submaps that it recognises.
-    fn recognise(&self, camera: Similarity, widest: f64) -> Option<Vec<Held>> {
+    fn recognise(&self, camera: Similarity, widest: f64, in_view: &[Rect]) -> Option<Vec<Held>> {
         let within = |widths: f64| {
             self.map.around(camera.shift, widths * camera.scale()).filter(|&submap| !self.trust.is_trail(submap))
         };
@@ -116,7 +117,8 @@ impl Survey {
         let layout = self.lay_out(&candidates, camera);
         let known = Vicinity::new(&self.map, layout.clone(), EVERYWHERE);
         let (ids, known_rects) = landmarks(&known);
-        let (_, recent) = landmarks(&self.vicinity(self.trail(), EVERYWHERE));
+        let (_, mut recent) = landmarks(&self.vicinity(self.trail(), EVERYWHERE));
+        recent.extend(in_view);
         let bounds: Vec<Rect> = known.footprints().map(|footprint| footprint.bounds()).collect();
         let was_seen = |plant: Rect| {
             let mut looks = bounds.iter().zip(known.footprints());

@@ -1,9 +1,9 @@
 //! Corrects drift by the plants that the camera recognises.
 //!
 //! This pass's own plants move the camera. An earlier pass is moved to meet the camera, never the other way round:
-//! a lane bent to fit the edge of the last one enlarges that one's errors, and within ten lanes none fits any more.
+//! a lane bent to fit the edge of the last one enlarges that one's errors, and in a dozen lanes none fits any more.
 
-use glam::DVec2;
+use glam::{DVec2, Vec2};
 
 use super::Survey;
 use super::footprint::Footprint;
@@ -16,6 +16,9 @@ use super::vicinity::Vicinity;
 const ODOMETRY_WEIGHT: f32 = 2.0;
 /// Odometry says far less of where an earlier pass lies, since that has drifted in its own way.
 const EARLIER_PASS_WEIGHT: f32 = 30.0;
+/// But its plants lie along one edge, and parallax moves each by centimetres. So for it the corners are this much
+/// further out, which holds heading and scale more firmly.
+const EARLIER_PASS_LEVER: f32 = 2.0;
 const RECOGNISED_IOU: f32 = 0.25;
 /// Only submaps this few widths of travel away say where the camera is on the map.
 const NEAR: f64 = 1.5;
@@ -49,12 +52,13 @@ impl Survey {
             }
         }
         let (own, earlier): (Vec<Match>, _) = matches.into_iter().partition(|pair| self.trust.is_trail(pair.submap));
-        let of_trail = fit(Similarity::IDENTITY, &own, footprint);
-        let of_earlier = fit(of_trail, &earlier, footprint);
+        let of_trail = fit(Similarity::IDENTITY, &own, footprint.0);
+        let corners = footprint.0.map(|corner| corner * EARLIER_PASS_LEVER);
+        let of_earlier = fit(of_trail, &earlier, corners);
         // Two earlier lanes that were only ever moved together would drift apart.
         let correction = |held: Held| match held.is_trail {
             true => of_trail,
-            false => fit(of_earlier, earlier.iter().filter(|pair| pair.submap == held.submap), footprint),
+            false => fit(of_earlier, earlier.iter().filter(|pair| pair.submap == held.submap), corners),
         };
         vicinity.shift(|submap| self.trust.get(submap).map_or(of_trail, correction));
         let (before, after) = (self.odometry.pose, self.odometry.pose * of_trail.inverse());
@@ -97,8 +101,8 @@ impl Survey {
 }
 
 /// Improves on `start` as the way from where landmarks were expected to where they were found.
-fn fit<'a>(start: Similarity, matches: impl IntoIterator<Item = &'a Match>, footprint: &Footprint) -> Similarity {
-    let mut fit = Fit::held_at(footprint.0, ODOMETRY_WEIGHT);
+fn fit<'a>(start: Similarity, matches: impl IntoIterator<Item = &'a Match>, corners: [Vec2; 4]) -> Similarity {
+    let mut fit = Fit::held_at(corners, ODOMETRY_WEIGHT);
     matches.into_iter().for_each(|pair| fit.add(pair.found, start.apply(pair.expected), pair.weight));
     fit.solve().unwrap_or(Similarity::IDENTITY).inverse() * start
 }

@@ -8,7 +8,7 @@ use std::f64::consts::PI;
 
 use cropcount::pose::Pose;
 use cropcount::quality::Flag;
-use cropcount::survey::ScaleSource;
+use cropcount::survey::{Placement, Positioning, ScaleSource};
 use flight::{Field, Flight, Place};
 use glam::DVec2;
 
@@ -100,6 +100,31 @@ fn the_last_lane_is_found_again_beyond_a_bare_alley() {
             (0..2).for_each(|_| _ = flight.fly(0.0, 30.0).fly(0.7, 0.0).fly(0.0, -30.0).fly(0.7, 0.0));
         });
     }
+}
+
+#[test]
+fn a_lane_that_odometry_has_put_too_near_is_put_right() {
+    assert_true_to(0.025, |flight| {
+        flight.field = Field::Alleys(15);
+        // Over the bare alley, the aircraft is blown aside without the picture showing it.
+        flight.fly(0.0, 15.0).fly(0.4, 0.0).fly(0.0, -5.7).place.at.x += 0.2;
+        flight.fly(0.0, -9.0);
+    });
+}
+
+#[test]
+fn plain_gps_may_wander_between_lanes_that_are_tied_together_but_rtk_may_not() {
+    let mut flight = Flight::new(1);
+    (0..6).for_each(|_| _ = flight.fly(0.0, 20.0).fly(0.4, 0.0).fly(0.0, -20.0).fly(0.4, 0.0));
+    let median_error_m = |error_m| {
+        let positioning = Positioning { error_m, video_delay_s: 0.0 };
+        let placement = Placement::new(flight.survey.submaps(), flight.survey.totals().scale, positioning);
+        let mut errors = Vec::from_iter(placement.submaps.iter().map(|placed| placed.unwrap().fit_error_m));
+        errors.sort_by(f64::total_cmp);
+        errors[errors.len() / 2]
+    };
+    let (plain, rtk) = (median_error_m(None), median_error_m(Some(0.05)));
+    assert!(plain < 0.25 && rtk > 0.25, "{plain:.2} m with plain GPS, {rtk:.2} m with RTK");
 }
 
 #[test]
