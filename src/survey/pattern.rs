@@ -40,13 +40,13 @@ struct Patterns<'a, F> {
     was_seen: F,
 }
 
-/// Looks for `recent` (newest last) among `known`, shifted by up to `radius` and turned by about one of `turns`
-/// radians. `was_seen` says whether a plant at some place would have been in `known`.
+/// Looks for `recent` (newest last) among `known`, shifted by up to `radius`, and turned and zoomed by about one of the
+/// complex numbers `turns`. `was_seen` says whether a plant at some place would have been in `known`.
 pub fn recognise(
     recent: &[Rect],
     known: &[Rect],
     radius: f32,
-    turns: &[f64],
+    turns: &[DVec2],
     was_seen: impl Fn(Rect) -> bool,
 ) -> Option<Recognition> {
     if recent.len().min(known.len()) < MIN_PAIRS {
@@ -58,7 +58,7 @@ pub fn recognise(
     let mut patterns = Patterns { recent, known, index: OverlapIndex::default(), tolerance, voters, was_seen };
     patterns.index.rebuild(known.iter().map(|rect| Rect::around(rect.centre(), Vec2::splat(tolerance))).enumerate());
     let attempts = |start: Similarity| patterns.vote(start, radius).into_iter().map(|guess| patterns.refine(guess));
-    let tried = turns.iter().flat_map(|&turn| attempts(Similarity::turning(DVec2::from_angle(turn))));
+    let tried = turns.iter().flat_map(|&turn| attempts(Similarity::turning(turn)));
     let best = tried
         .filter(|tried| tried.stands_out(LEAST_CHANCE))
         .max_by(|a, b| a.log_odds(LEAST_CHANCE).total_cmp(&b.log_odds(LEAST_CHANCE)))?;

@@ -4,6 +4,7 @@
 //! linked to those found, and give up whatever had been counted before.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::f64::consts::FRAC_PI_3;
 
 use glam::{DVec2, Vec2};
 
@@ -30,7 +31,7 @@ pub const LOST_WIDTHS: f64 = MAX_RADIUS / DRIFT;
 const SEARCH_EVERY_WIDTHS: f64 = 0.4;
 /// The full radius costs far more. This is well within the trail, so what is counted meanwhile can still be given up.
 const WIDE_SEARCH_EVERY_WIDTHS: f64 = 1.5;
-/// In radians: twice the turn that a pattern of plants can be recognised through.
+/// Twice the turn, in radians, or the share of zoom that a pattern of plants can be recognised through.
 const TURN_STEP: f64 = 0.07;
 const GPS_RADIUS_M: f64 = 4.0;
 /// The search takes in the nearest submaps up to this many plants, which bounds its time however thick the map is.
@@ -38,6 +39,12 @@ const MOST_PLANTS: usize = 50_000;
 /// In square widths: a few pixels.
 const SLIVER: f32 = 1e-6;
 const EVERYWHERE: Rect = Rect { min: Vec2::splat(-1e6), max: Vec2::splat(1e6) };
+
+/// No turn or zoom, and six mixtures of the two about that: scale drifts as much as heading does.
+fn likely_turns() -> [DVec2; 7] {
+    let step = |nth: usize| if nth == 0 { DVec2::ZERO } else { DVec2::from_angle(nth as f64 * FRAC_PI_3) * TURN_STEP };
+    std::array::from_fn(|nth| DVec2::X + step(nth))
+}
 
 impl Survey {
     /// The pattern sought is the trail's plants and those `in_view`. `last` marks the last chance before a break.
@@ -126,9 +133,9 @@ impl Survey {
         };
         // Most often the camera has only just lost its hold on the next lane, and is very nearly right.
         let search =
-            |radius: f64, turns: &[f64]| pattern::recognise(&recent, &known_rects, radius as f32, turns, was_seen);
-        let wide = || (widest > NEAR_RADIUS).then(|| search(radius, &[0.0, TURN_STEP, -TURN_STEP]))?;
-        let Recognition { correction, twins, .. } = search(radius.min(NEAR_RADIUS), &[0.0]).or_else(wide)?;
+            |radius: f64, turns: &[DVec2]| pattern::recognise(&recent, &known_rects, radius as f32, turns, was_seen);
+        let wide = || (widest > NEAR_RADIUS).then(|| search(radius, &likely_turns()))?;
+        let Recognition { correction, twins, .. } = search(radius.min(NEAR_RADIUS), &[DVec2::X]).or_else(wide)?;
         // One twin may be chance, in a submap that does not fit here at all.
         let twins_in = |submap: usize| twins.iter().filter(|&&twin| ids[twin].submap as usize == submap).count();
         let to_odometry = self.odometry.pose * correction.inverse();
