@@ -56,7 +56,7 @@ def main(video: str, folder: Path) -> None:
     save(model, folder / "float_openvino_model")
     samples = nncf.Dataset(list(itertools.islice(inputs(video), 0, 320, 10)))
     # As Ultralytics' own export does, this keeps the arithmetic that makes boxes out of INT8.
-    boxes = nncf.IgnoredScope(types=["Multiply", "Subtract", "MatMul", "Sigmoid", "SoftPlus"], patterns=["^/Add"])
+    boxes = nncf.IgnoredScope(types=["Multiply", "Subtract", "MatMul", "Sigmoid"], patterns=["^/Add"])
     save(nncf.quantize(model, samples, subset_size=32, ignored_scope=boxes), folder / "int8_openvino_model")
 
 
