@@ -45,7 +45,7 @@ def spotted_photographs(folder, name, size, count):
 def labels(tmp_path_factory):
     folder = tmp_path_factory.mktemp("spots")
     return {
-        "": spotted_photographs(folder, "wheat", (1024, 1024), 84),
+        "": spotted_photographs(folder, "wheat", (1024, 1024), 105),
         "maize": spotted_photographs(folder, "maize", (1800, 1024), 6),
     }
 
@@ -96,9 +96,8 @@ def test_the_camera_never_sees_past_the_edge_of_the_field(scene):
     assert (corners > 0).all() and (corners < scene.field.shape[1::-1]).all()
 
 
-@pytest.mark.parametrize("fraction", [0.22, 0.6])
-def test_boxes_lie_on_the_plants_in_the_picture(scene, fraction):
-    t = fraction * scene.flight.seconds
+def match_boxes_to_spots(scene, t):
+    """For each box that is clearly in view: how far its spot is, and that spot's size over the box's."""
     boxes = np.array([row[2:6] for row in csv.reader(Truth(scene, [t]).tracks)], float)
     _, _, blobs, centroids = cv2.connectedComponentsWithStats((scene.shoot(t)[..., 0] > 110).astype(np.uint8))
     centres = boxes[:, :2] + boxes[:, 2:] / 2
@@ -107,9 +106,14 @@ def test_boxes_lie_on_the_plants_in_the_picture(scene, fraction):
         is_clear &= (abs(centres[:, 1] - 540) < 400) & (abs(centres - [960, 540]).max(1) > 90)
     distances = np.linalg.norm(centres[is_clear, None] - (centroids[1:] + 0.5), axis=2)
     assert len(distances) >= 6
-    assert distances.min(1).max() < 2.5
+    return distances.min(1), blobs[1:][distances.argmin(1), 2:4] / boxes[is_clear, 2:]
+
+
+def test_boxes_lie_on_the_plants_in_the_picture(scene):
+    matches = [match_boxes_to_spots(scene, fraction * scene.flight.seconds) for fraction in (0.22, 0.6)]
+    distances, ratios = map(np.concatenate, zip(*matches, strict=True))
+    assert distances.max() < 2.5
     # Relief and sway stretch a plant a little, and its box keeps its shape.
-    ratios = blobs[1:][distances.argmin(1), 2:4] / boxes[is_clear, 2:]
     assert np.median(ratios, 0) == pytest.approx([1, 1], abs=0.09)
 
 

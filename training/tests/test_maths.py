@@ -67,7 +67,8 @@ def test_carafe_weighs_each_source_pixels_neighbours():
     torch.manual_seed(0)
     block, x = Carafe(4).eval(), torch.randn(1, 4, 3, 5)
     neighbours = F.interpolate(F.unfold(x, 3, padding=1).view(4, 9, 3, 5), scale_factor=2.0)
-    torch.testing.assert_close(block(x)[0], (neighbours * block.kernels(x).softmax(1)).sum(1))
+    weights = F.pixel_shuffle(block.kernels(x), 2).softmax(1)
+    torch.testing.assert_close(block(x)[0], (neighbours * weights).sum(1))
 
 
 def test_orthogonalising_evens_out_singular_values_and_ignores_padding():
