@@ -12,10 +12,6 @@ const LANE_M: f64 = 100.0;
 const OVERLAPPING_M: f64 = 0.7;
 const ROUND_TRIPS: u32 = 8;
 
-fn lanes(flight: &mut Flight, round_trips: u32, apart_m: f64) {
-    (0..round_trips).for_each(|_| _ = flight.fly(0.0, LANE_M).fly(apart_m, 0.0).fly(0.0, -LANE_M).fly(apart_m, 0.0));
-}
-
 fn report(flight: &mut Flight, label: &str, fly: impl FnOnce(&mut Flight)) {
     let (began, frames) = (Instant::now(), flight.frames);
     fly(flight);
@@ -39,12 +35,12 @@ fn main() {
     // The field has 100 plants to the square metre, and a picture is 1 by 0.56 m.
     let mut width_m = 1.0 - OVERLAPPING_M;
     while flight.survey.totals().count < 1_000_000 {
-        report(&mut flight, "overlap", |flight| lanes(flight, ROUND_TRIPS, OVERLAPPING_M));
+        report(&mut flight, "overlap", |flight| flight.lanes(ROUND_TRIPS, LANE_M, OVERLAPPING_M));
         width_m += f64::from(2 * ROUND_TRIPS) * OVERLAPPING_M;
     }
     let truth = 100.0 * width_m * (LANE_M + 0.56);
     println!("the count is {:+.1}% off", 100.0 * (flight.survey.totals().count as f64 / truth - 1.0));
     // Lanes that pass near each other without touching are searched for a match all the way.
     flight.fly(2.0, 0.0);
-    report(&mut flight, "near", |flight| lanes(flight, 1, 1.5));
+    report(&mut flight, "near", |flight| flight.lanes(1, LANE_M, 1.5));
 }

@@ -104,6 +104,13 @@ impl Flight {
         self.go(to, east.hypot(north) / self.speed)
     }
 
+    /// North and back by turns, moving east after each lane.
+    pub fn lanes(&mut self, round_trips: u32, length_m: f64, apart_m: f64) {
+        for _ in 0..round_trips {
+            self.fly(0.0, length_m).fly(apart_m, 0.0).fly(0.0, -length_m).fly(apart_m, 0.0);
+        }
+    }
+
     pub fn go(&mut self, to: Place, seconds: f64) -> &mut Self {
         let (from, frames) = (self.place, (seconds * 30.0).ceil() as u32);
         for frame in 1..=frames {

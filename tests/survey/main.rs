@@ -86,7 +86,7 @@ fn errors_do_not_grow_from_each_lane_to_the_next() {
     for (spacing, seed) in [(0.3, 1), (0.7, 2)] {
         let mut flight = Flight::new(seed);
         (flight.speed, flight.wander) = (2.0, 0.015);
-        (0..15).for_each(|_| _ = flight.fly(0.0, 25.0).fly(spacing, 0.0).fly(0.0, -25.0).fly(spacing, 0.0));
+        flight.lanes(15, 25.0, spacing);
         let (count, area) = flight.errors();
         assert!(count.abs() < 0.015 && area.abs() < 0.01, "{spacing} m apart: count {count:+.3}, area {area:+.3}");
     }
@@ -97,7 +97,7 @@ fn the_last_lane_is_found_again_beyond_a_bare_alley() {
     for decimetres in [10, 50] {
         assert_true_to(0.03, |flight| {
             (flight.speed, flight.wander, flight.field) = (2.0, 0.015, Field::Alleys(decimetres));
-            (0..2).for_each(|_| _ = flight.fly(0.0, 30.0).fly(0.7, 0.0).fly(0.0, -30.0).fly(0.7, 0.0));
+            flight.lanes(2, 30.0, 0.7);
         });
     }
 }
@@ -115,7 +115,7 @@ fn a_lane_that_odometry_has_put_too_near_is_put_right() {
 #[test]
 fn plain_gps_may_wander_between_lanes_that_are_tied_together_but_rtk_may_not() {
     let mut flight = Flight::new(1);
-    (0..6).for_each(|_| _ = flight.fly(0.0, 20.0).fly(0.4, 0.0).fly(0.0, -20.0).fly(0.4, 0.0));
+    flight.lanes(6, 20.0, 0.4);
     let median_error_m = |error_m| {
         let positioning = Positioning { error_m, video_delay_s: 0.0 };
         let placement = Placement::new(flight.survey.submaps(), flight.survey.totals().scale, positioning);
