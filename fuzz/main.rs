@@ -1,27 +1,29 @@
-//! Gives libFuzzer the target that FUZZ_TARGET names, or with none lists them. Run it through `scripts/fuzz`.
+//! Gives libFuzzer the parser that FUZZ_PARSER names, or with none lists them. Run it through `scripts/fuzz`.
 
 #![no_main]
 
 use std::sync::LazyLock;
 
-use cropcount::fuzz::{TARGETS, Target, damage};
+use cropcount::fuzz::{PARSERS, Parser, damage};
 use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
 
-static TARGET: LazyLock<&Target> = LazyLock::new(|| {
-    let Ok(name) = std::env::var("FUZZ_TARGET") else {
-        TARGETS.iter().for_each(|target| println!("{}", target.name));
+static PARSER: LazyLock<&Parser> = LazyLock::new(|| {
+    let Ok(name) = std::env::var("FUZZ_PARSER") else {
+        PARSERS.iter().for_each(|parser| println!("{}", parser.name));
         std::process::exit(0);
     };
-    TARGETS.iter().find(|target| target.name == name).expect("there is no such target")
+    PARSERS.iter().find(|parser| parser.name == name).expect("there is no such parser")
 });
 
 fn write_samples() {
-    for (number, sample) in TARGET.samples().into_iter().enumerate() {
+    for (number, sample) in (PARSER.samples)().into_iter().enumerate() {
         std::fs::write(format!("corpus/sample-{number}"), sample).expect("scripts/fuzz makes this folder");
     }
 }
 
-fuzz_target!(init: write_samples(), |input: &[u8]| TARGET.check(input));
+fuzz_target!(init: write_samples(), |input: &[u8]| {
+    (PARSER.check)(input);
+});
 
 // libFuzzer's own mutations seldom spell an awkward number.
 fuzz_mutator!(|buffer: &mut [u8], size: usize, max_size: usize, seed: u32| {

@@ -6,7 +6,7 @@ use super::Command;
 use crate::fuzz::{Parser, text, texts};
 
 pub const COMMAND_LINE: Parser = Parser {
-    name: "command line",
+    name: "command-line",
     samples: || {
         texts(&[
             "plan --focal-length 162 --frame 1920x1080 --shutter 2000",

@@ -7,7 +7,7 @@ use super::{Card, Model, Shape};
 use crate::fuzz::Parser;
 
 pub const ONNX: Parser = Parser {
-    name: "ONNX metadata",
+    name: "onnx-metadata",
     samples: || {
         vec![
             file(&[("task", "wheat"), ("threshold", "0.3"), ("object_px", "45")], &[Some(1), None, Some(5)]),

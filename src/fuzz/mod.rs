@@ -10,6 +10,7 @@ use crate::settings::{PARAMETERS, Tuning};
 use crate::{cli, engine, link, photo, plots, results, settings, telemetry, track, video, web};
 
 pub struct Parser {
+    /// As `scripts/fuzz` takes it.
     pub name: &'static str,
     /// Good inputs, to start from.
     pub samples: fn() -> Vec<Vec<u8>>,
@@ -17,43 +18,31 @@ pub struct Parser {
     pub check: fn(&[u8]) -> bool,
 }
 
-/// Parsers that are fuzzed in one run. An input's first byte says which of them the rest is for.
-pub struct Target {
-    pub name: &'static str,
-    parsers: &'static [Parser],
-}
-
-pub const TARGETS: [Target; 8] = [
-    Target { name: "mavlink", parsers: &[link::fuzz::STREAM, link::fuzz::MESSAGES] },
-    Target { name: "plots", parsers: &[plots::fuzz::CORNERS, plots::fuzz::GEOJSON, plots::fuzz::KML] },
-    Target { name: "shapefile", parsers: &[plots::fuzz::SHAPEFILE, plots::fuzz::PROJECTION] },
-    Target { name: "logs", parsers: &[telemetry::fuzz::SRT, telemetry::fuzz::TLOG, track::fuzz::MOT] },
-    Target {
-        name: "settings",
-        parsers: &[settings::fuzz::FILE, settings::fuzz::CAMERA, settings::fuzz::ADDRESS, video::fuzz::SOURCE],
-    },
-    Target {
-        name: "media",
-        parsers: &[photo::fuzz::EXIF, photo::fuzz::XMP, engine::fuzz::ONNX, video::fuzz::CONTAINER],
-    },
-    Target { name: "requests", parsers: &[web::fuzz::HTTP, settings::fuzz::REQUEST, settings::fuzz::FIELD_CHANGES] },
-    Target { name: "options", parsers: &[cli::fuzz::COMMAND_LINE, results::fuzz::OPTIONS] },
+pub const PARSERS: [Parser; 23] = [
+    link::fuzz::STREAM,
+    link::fuzz::MESSAGES,
+    plots::fuzz::CORNERS,
+    plots::fuzz::GEOJSON,
+    plots::fuzz::KML,
+    plots::fuzz::SHAPEFILE,
+    plots::fuzz::PROJECTION,
+    telemetry::fuzz::SRT,
+    telemetry::fuzz::TLOG,
+    track::fuzz::MOT,
+    settings::fuzz::FILE,
+    settings::fuzz::CAMERA,
+    settings::fuzz::ADDRESS,
+    video::fuzz::SOURCE,
+    photo::fuzz::EXIF,
+    photo::fuzz::XMP,
+    engine::fuzz::ONNX,
+    video::fuzz::CONTAINER,
+    web::fuzz::HTTP,
+    settings::fuzz::REQUEST,
+    settings::fuzz::FIELD_CHANGES,
+    cli::fuzz::COMMAND_LINE,
+    results::fuzz::OPTIONS,
 ];
-
-impl Target {
-    pub fn samples(&self) -> Vec<Vec<u8>> {
-        let tagged = |(tag, parser): (u8, &Parser)| {
-            (parser.samples)().into_iter().map(move |sample| [vec![tag], sample].concat())
-        };
-        (0..).zip(self.parsers).flat_map(tagged).collect()
-    }
-
-    pub fn check(&self, input: &[u8]) {
-        if let [tag, rest @ ..] = input {
-            (self.parsers[usize::from(*tag) % self.parsers.len()].check)(rest);
-        }
-    }
-}
 
 pub(crate) fn texts(samples: &[&str]) -> Vec<Vec<u8>> {
     samples.iter().map(|&sample| sample.into()).collect()
@@ -95,7 +84,7 @@ mod tests {
 
     #[test]
     fn every_parser_keeps_its_promises_on_damaged_input() {
-        for Parser { name, samples, check } in TARGETS.iter().flat_map(|target| target.parsers) {
+        for Parser { name, samples, check } in PARSERS {
             let (samples, mut random) = (samples(), fastrand::Rng::with_seed(7));
             assert!(samples.iter().all(|sample| check(sample)), "{name} refuses one of its samples");
             let mut accepted = 0;

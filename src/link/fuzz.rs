@@ -18,7 +18,7 @@ const SENDERS: [Address; 3] = [
 
 /// Bytes as they come off the wire.
 pub const STREAM: Parser = Parser {
-    name: "MAVLink framing",
+    name: "mavlink-framing",
     samples: || Vec::from_iter(conversations().iter().map(|said| frames(&unframed(said)).concat())),
     check: |input| {
         let (mut framer, piece) = (Framer::default(), 1 + input.len() % 37);
@@ -31,7 +31,7 @@ pub const STREAM: Parser = Parser {
 
 /// Messages with no framing, which is added here: chance would never get a checksum right.
 pub const MESSAGES: Parser = Parser {
-    name: "MAVLink messages",
+    name: "mavlink-messages",
     samples: || Vec::from_iter(conversations().iter().map(|said| unframed(said))),
     check: |input| {
         let frames = frames(input);

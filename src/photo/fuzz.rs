@@ -14,13 +14,13 @@ const DJI_XMP: &str = r#"<rdf:Description drone-dji:RelativeAltitude="+12.30" dr
     <drone-dji:LRFTargetDistance> 11.5 </drone-dji:LRFTargetDistance></rdf:Description>"#;
 
 pub const EXIF: Parser = Parser {
-    name: "EXIF",
+    name: "exif",
     samples: || vec![camera(SIZE)],
     check: |input| possible_tags(read_exif(input), DJI_XMP.as_bytes()).pose.position.is_some(),
 };
 
 pub const XMP: Parser = Parser {
-    name: "XMP",
+    name: "xmp",
     samples: || texts(&[DJI_XMP]),
     check: |input| possible_tags(read_exif(&camera(SIZE)), input).pose.above_canopy_m.is_some(),
 };

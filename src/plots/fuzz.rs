@@ -31,19 +31,19 @@ const UTM_WKT: &str = r#"PROJCS["UTM 31N",GEOGCS["WGS 84",DATUM["D_WGS_1984",SPH
 const NEXT_FILE: &[u8] = b"<next>";
 
 pub const CORNERS: Parser = Parser {
-    name: "plot corners",
+    name: "plot-corners",
     samples: || texts(&[CORNERS_TEXT, "Trial\r\nname;x1;y1;x2;y2;x3;y3;x4;y4\r\n\"A\";0,5;0;1;0;0;1;1;1\r\n"]),
     check: |input| gives_proper_plots(corners::parse(&text(input), &Hints::default())),
 };
 
 pub const GEOJSON: Parser = Parser {
-    name: "GeoJSON",
+    name: "geojson",
     samples: || texts(&[GEOJSON_TEXT, PROJECTED_GEOJSON]),
     check: |input| gives_proper_plots(geojson::parse(&text(input))),
 };
 
 pub const KML: Parser = Parser {
-    name: "KML",
+    name: "kml",
     samples: || {
         let data = r#"<Data name="plot"><value>7</value></Data><SimpleData name="rep">1</SimpleData><Polygon>"#;
         texts(&[KML_TEXT, &KML_TEXT.replace("<Polygon>", data)])

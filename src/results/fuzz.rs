@@ -4,7 +4,7 @@ use super::{FrameCount, KnownPoint, Quadrat};
 use crate::fuzz::{Parser, text, texts};
 
 pub const OPTIONS: Parser = Parser {
-    name: "result options",
+    name: "result-options",
     samples: || texts(&["12.5s=48.0,1.5", "12.5s:640,360=48.0,-1.5", "48.0,1.5=48.1,1.6", "A7=112/0.25", "17=58"]),
     check: |input| {
         let text = text(input);

@@ -31,7 +31,7 @@ pub const FILE: Parser = Parser {
 };
 
 pub const CAMERA: Parser = Parser {
-    name: "camera profile",
+    name: "camera-profile",
     samples: || {
         texts(&["field_of_view_deg = 30\nzoom = 2\npitch_deg = -90\n", "focal_length_mm = 24\nmounting = 'fixed'"])
     },
@@ -86,7 +86,7 @@ pub const REQUEST: Parser = Parser {
 
 /// As the data dir keeps them.
 pub const FIELD_CHANGES: Parser = Parser {
-    name: "field settings",
+    name: "field-settings",
     samples: || {
         texts(&[
             r#"[{"key":"mode","value":2.0,"instead_of":1.0},{"key":"canopy_height_m","value":0.5,"instead_of":-1}]"#,

@@ -26,7 +26,7 @@ pub(super) const LAYOUTS: [(&str, Option<f64>, Option<f64>); 9] = [
 ];
 
 pub const SRT: Parser = Parser {
-    name: "SRT",
+    name: "srt",
     samples: || {
         let angles = "2\n00:01:03,500 --> 00:01:04,500\nF.PRY (-5.5°, 2.0°, 28.0°), G.PRY (-80.0°, 0.0°, 28.0°)\n\n\
             3\n00:01:04,500 --> 00:01:05,500\n[gb_yaw: -30.0 gb_pitch: -80.0 gb_roll: 0.0]";

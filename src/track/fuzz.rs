@@ -4,7 +4,7 @@ use super::mot;
 use crate::fuzz::{Parser, text, texts};
 
 pub const MOT: Parser = Parser {
-    name: "MOTChallenge text",
+    name: "motchallenge-text",
     samples: || {
         let walk = String::from_iter([1, 2, 3, 4, 7, 8].map(|frame| format!("{frame},-1,1{frame},20,30,40,0.9\n")));
         texts(&[&walk, &walk.repeat(2), "frame;id;x;y;w;h;score\r\n2;-1;11;20;30;40;0,8\r\n1 -1 10.5 20 30 40 1"])

@@ -22,7 +22,7 @@ pub const SOURCE: Parser = Parser {
 };
 
 pub const CONTAINER: Parser = Parser {
-    name: "video container",
+    name: "video-container",
     samples: || {
         vec![
             b"\0\0\0\x08ftyp\0\0\0\x01mdat\0\0\0\0\0\0\0\x14....".into(),

@@ -8,7 +8,7 @@ use crate::fuzz::{Parser, text, texts};
 const TOKEN: &str = "0123456789abcdef";
 
 pub const HTTP: Parser = Parser {
-    name: "HTTP",
+    name: "http",
     samples: || {
         texts(&[
             "GET /api/surveys/1/wheat/plots.csv?a=1 HTTP/1.1\r\nHost: [::1]:8750\r\nSec-Fetch-Site: none\r\n\r\n",
