@@ -69,6 +69,7 @@ impl Crs {
             degrees.x.abs() <= 180.0 && degrees.y.abs() <= 90.0,
             "{x}, {y} is not a longitude and latitude; if it is projected, say how, as in --plot-crs EPSG:32631"
         );
-        Ok(degrees)
+        // This turns -0 into 0. `geo` takes the two for one corner in places and for two in others, and panics.
+        Ok(degrees + Coord::zero())
     }
 }

@@ -48,6 +48,25 @@ fn projected_corners_are_converted() {
 }
 
 #[test]
+fn the_sign_of_a_zero_makes_no_difference() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut accepted = 0;
+    for _ in 0..2000 {
+        let mut ring = || {
+            let [x, y] = [(); 2].map(|()| random.i32(-1..=1));
+            let [a, b, c, d] = [(); 4].map(|()| random.i32(-3..=3));
+            format!("[[{x}, {y}], [{a}, {b}], [{c}, {d}], [{x}.0, {y}.0]]")
+        };
+        let text = format!(r#"{{"type": "MultiPolygon", "coordinates": [[{}], [{}]]}}"#, ring(), ring());
+        let [plain, signed] = [&text, &text.replace("0.0", "-0.0")]
+            .map(|text| Some(geojson::parse(text).unwrap().in_degrees(&Hints::default()).ok()?.remove(0).outline));
+        assert_eq!(plain, signed, "{text}");
+        accepted += usize::from(plain.is_some());
+    }
+    assert!(accepted > 100, "only {accepted} were proper polygons");
+}
+
+#[test]
 fn mistakes_are_named() {
     let old_datum = GEOJSON.replacen('{', r#"{"crs": {"properties": {"name": "urn:ogc:def:crs:EPSG::27700"}},"#, 1);
     let twice = "plot,x1,y1,x2,y2,x3,y3\nA,0,0,1,0,1,1\nA,2,0,3,0,3,1\n";
