@@ -25,11 +25,17 @@ const CONFIDENT: f32 = 0.3;
 
 /// A track that the detector found in this look, in the camera frame.
 pub struct Sighting {
-    track: u64,
+    pub track: u64,
     pub found: Detection,
     pub whole: bool,
     /// Its plant, as an index into the vicinity.
     pub near: Option<usize>,
+}
+
+impl Sighting {
+    pub fn is_confident(&self) -> bool {
+        self.found.score >= CONFIDENT
+    }
 }
 
 impl Survey {
@@ -67,7 +73,7 @@ impl Survey {
             self.add_evidence(submap, &sightings, &footprint, &vicinity);
             // The search is costly, and there is nothing to find while the last lane is in hand.
             if !beside_earlier_pass {
-                self.seek_revisit(bearings, &self.beyond_trail(&sightings), last);
+                self.seek_revisit(bearings, &sightings, last);
             }
         }
     }
@@ -100,9 +106,8 @@ impl Survey {
         }
         let mut missing = vec![true; vicinity.plants.len()];
         sightings.iter().filter_map(|sighting| sighting.near).for_each(|near| missing[near] = false);
-        let strangers = sightings.iter().enumerate().filter(|(_, sighting)| sighting.near.is_none());
-        let strangers =
-            strangers.map(|(key, sighting)| (key, sighting.found)).filter(|(_, found)| found.score >= CONFIDENT);
+        let strangers = sightings.iter().enumerate().filter(|(_, it)| it.near.is_none() && it.is_confident());
+        let strangers = strangers.map(|(key, sighting)| (key, sighting.found));
         for (key, near) in vicinity.recover(&self.map, strangers, |near| missing[near], self.looks + 1) {
             sightings[key].near = Some(near);
             kept.retain(|_, plant| *plant != vicinity.plants[near].0);
@@ -110,15 +115,6 @@ impl Survey {
         }
         self.plant_by_track = kept;
         sightings
-    }
-
-    /// The plants in view that the trail lacks, since their ground was taken for an earlier pass's. If that pass has
-    /// been put in the wrong place, only they can show it.
-    fn beyond_trail(&self, sightings: &[Sighting]) -> Vec<Rect> {
-        let is_in_trail =
-            |track| self.plant_by_track.get(&track).is_some_and(|id| self.trust.is_trail(id.submap as usize));
-        let clear = sightings.iter().filter(|sighting| sighting.whole && sighting.found.score >= CONFIDENT);
-        clear.filter(|sighting| !is_in_trail(sighting.track)).map(|sighting| sighting.found.rect).collect()
     }
 
     /// The submap that new ground goes into: the newest, unless the camera has left it.

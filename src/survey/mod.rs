@@ -1,7 +1,9 @@
 //! Counts the ground, not tracker ids: every plant gets a place on a map, and every place is counted once.
 
+mod ballot;
 mod camera;
 mod footprint;
+mod grid;
 mod layout;
 mod look;
 mod map;

@@ -74,19 +74,11 @@ impl Placement {
             Some((fix - velocity(&track, look.seconds, positioning.video_delay_s) * positioning.video_delay_s, error_m))
         };
         let sums = Vec::from_iter(submaps.iter().zip(&poses).map(|(submap, &pose)| Sums::of(submap, pose, fix)));
-        let all = sums.iter().fold(Sums::default(), |all, &sums| all + sums);
-        let rounds = (ROUNDS_PER_M * all.error_m / all.fixes).clamp(MIN_ROUNDS, MAX_ROUNDS);
         let meets_another_pass = |(submap, joints): (&Submap, &Vec<Joint>)| {
             joints.iter().any(|joint| (submaps[joint.other].travelled - submap.travelled).abs() > 2.0 * REACH)
         };
         let is_tied = Vec::from_iter(submaps.iter().zip(&joints).map(meets_another_pass));
-        let pace = |submap: usize| if is_tied[submap] { 1.0 } else { (LONE_PASS_ROUNDS / rounds).min(1.0) };
-        let round = |sums: Vec<Sums>, _| {
-            Vec::from_iter((0..sums.len()).map(|submap| spread(&sums, submap, &joints[submap], pace(submap))))
-        };
-        let near_rounds = LONE_PASS_ROUNDS.min(rounds) as usize;
-        let near = (0..near_rounds).fold(sums, round);
-        let far = (near_rounds..rounds as usize).fold(near.clone(), round);
+        let [near, far] = share_fixes(sums, &joints, &is_tied);
         let placed = (0..submaps.len()).map(|submap| {
             // Where the plants tie passes together and their fixes disagree, it is GPS that has wandered.
             let wander_m = near[submap].mean().filter(|_| is_tied[submap]).map_or(0.0, Sums::possible_wander_m);
@@ -115,6 +107,20 @@ fn velocity(track: &[(f64, DVec2)], seconds: f64, delay_s: f64) -> DVec2 {
     let known = steps.filter(|&(elapsed, _)| elapsed <= LONGEST_GAP_S);
     let (elapsed, moved) = known.fold((0.0, DVec2::ZERO), |sum, step| (sum.0 + step.0, sum.1 + step.1));
     if elapsed > 0.0 { moved / elapsed } else { DVec2::ZERO }
+}
+
+/// Each submap's sums, averaged over a few widths about it, and then as far as the receiver's error calls for.
+fn share_fixes(sums: Vec<Sums>, joints: &[Vec<Joint>], is_tied: &[bool]) -> [Vec<Sums>; 2] {
+    let all = sums.iter().fold(Sums::default(), |all, &sums| all + sums);
+    let rounds = (ROUNDS_PER_M * all.error_m / all.fixes).clamp(MIN_ROUNDS, MAX_ROUNDS);
+    let pace = |submap: usize| if is_tied[submap] { 1.0 } else { (LONE_PASS_ROUNDS / rounds).min(1.0) };
+    let round = |sums: Vec<Sums>, _| {
+        Vec::from_iter((0..sums.len()).map(|submap| spread(&sums, submap, &joints[submap], pace(submap))))
+    };
+    let near_rounds = LONE_PASS_ROUNDS.min(rounds) as usize;
+    let near = (0..near_rounds).fold(sums, round);
+    let far = (near_rounds..rounds as usize).fold(near.clone(), round);
+    [near, far]
 }
 
 /// Moves one submap's sums this share of the way to the mean of those about it.

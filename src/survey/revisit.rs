@@ -9,7 +9,9 @@ use std::f64::consts::FRAC_PI_3;
 use glam::{DVec2, Vec2};
 
 use super::Survey;
-use super::footprint::{self, Ground, uncovered};
+use super::footprint::{self, Footprint, Ground, uncovered};
+use super::grid::Grid;
+use super::look::Sighting;
 use super::map::Bearings;
 use super::pattern::{self, Recognition};
 use super::plant::{Fate, PlantId};
@@ -17,6 +19,7 @@ use super::similarity::Similarity;
 use super::trust::{Held, REACH};
 use super::vicinity::Vicinity;
 use crate::geometry::{Detection, Rect};
+use crate::track::OverlapIndex;
 
 /// A camera further than this many widths from a submap's origin sees none of it.
 const SUBMAP_RADIUS: f64 = 2.3;
@@ -47,8 +50,8 @@ fn likely_turns() -> [DVec2; 7] {
 }
 
 impl Survey {
-    /// The pattern sought is the trail's plants and those `in_view`. `last` marks the last chance before a break.
-    pub(super) fn seek_revisit(&mut self, bearings: Bearings, in_view: &[Rect], last: bool) {
+    /// The pattern sought is the trail's plants and those in view. `last` marks the last chance before a break.
+    pub(super) fn seek_revisit(&mut self, bearings: Bearings, sightings: &[Sighting], last: bool) {
         let travelled = self.odometry.travelled;
         let is_due = |next: &mut f64, every: f64| {
             let is_due = last || travelled >= *next;
@@ -61,6 +64,7 @@ impl Survey {
         let widest =
             if is_due(&mut self.next_wide_search, WIDE_SEARCH_EVERY_WIDTHS) { MAX_RADIUS } else { NEAR_RADIUS };
         let camera = self.to_map * self.odometry.pose;
+        let in_view = &self.beyond_trail(sightings);
         let proposals = [Some(camera), self.gps_proposal(camera, bearings)];
         if let Some(found) = proposals.into_iter().flatten().find_map(|camera| self.recognise(camera, widest, in_view))
         {
@@ -69,6 +73,15 @@ impl Survey {
             self.find_place_on_map();
             self.give_up();
         }
+    }
+
+    /// The plants in view that the trail lacks, since their ground was taken for an earlier pass's. If that pass has
+    /// been put in the wrong place, only they can show it.
+    fn beyond_trail(&self, sightings: &[Sighting]) -> Vec<Rect> {
+        let is_in_trail =
+            |track| self.plant_by_track.get(&track).is_some_and(|id| self.trust.is_trail(id.submap as usize));
+        let clear = sightings.iter().filter(|sighting| sighting.whole && sighting.is_confident());
+        clear.filter(|sighting| !is_in_trail(sighting.track)).map(|sighting| sighting.found.rect).collect()
     }
 
     fn trail(&self) -> impl Iterator<Item = Held> {
@@ -124,20 +137,19 @@ impl Survey {
         let layout = self.lay_out(&candidates, camera);
         let known = Vicinity::new(&self.map, layout.clone(), EVERYWHERE);
         let (ids, known_rects) = landmarks(&known);
+        let grid = Grid::new(&known_rects);
         let (_, mut recent) = landmarks(&self.vicinity(self.trail(), EVERYWHERE));
         recent.extend(in_view);
-        let bounds: Vec<Rect> = known.footprints().map(|footprint| footprint.bounds()).collect();
-        let was_seen = |plant: Rect| {
-            let mut looks = bounds.iter().zip(known.footprints());
-            looks.any(|(bounds, footprint)| bounds.contains(plant.centre()) && footprint.clarity(plant) == 1.0)
-        };
+        let mut looks = OverlapIndex::default();
+        looks.rebuild(known.footprints().map(Footprint::bounds).enumerate());
+        let was_seen =
+            |plant: Rect| looks.touching(plant).any(|(look, _)| known.looks[look].footprint.clarity(plant) == 1.0);
         // Most often the camera has only just lost its hold on the next lane, and is very nearly right.
-        let search =
-            |radius: f64, turns: &[DVec2]| pattern::recognise(&recent, &known_rects, radius as f32, turns, was_seen);
+        let search = |radius: f64, turns: &[DVec2]| pattern::recognise(&recent, &grid, radius as f32, turns, was_seen);
         let wide = || (widest > NEAR_RADIUS).then(|| search(radius, &likely_turns()))?;
         let Recognition { correction, twins, .. } = search(radius.min(NEAR_RADIUS), &[DVec2::X]).or_else(wide)?;
         // One twin may be chance, in a submap that does not fit here at all.
-        let twins_in = |submap: usize| twins.iter().filter(|&&twin| ids[twin].submap as usize == submap).count();
+        let twins_in = |submap: usize| twins.iter().filter(|twin| ids[twin.index].submap as usize == submap).count();
         let to_odometry = self.odometry.pose * correction.inverse();
         let found = layout.into_iter().filter(|&(submap, _)| twins_in(submap) > 2);
         let held = found.map(|(submap, place)| Held { submap, place: to_odometry * place, path: 0.0, is_trail: false });

@@ -3,6 +3,8 @@
 //! This pass's own plants move the camera. An earlier pass is moved to meet the camera, never the other way round:
 //! a lane bent to fit the edge of the last one enlarges that one's errors, and in a dozen lanes none fits any more.
 
+use std::collections::BTreeMap;
+
 use glam::{DVec2, Vec2};
 
 use super::Survey;
@@ -60,9 +62,10 @@ impl Survey {
             true => of_trail,
             false => fit(of_earlier, earlier.iter().filter(|pair| pair.submap == held.submap), corners),
         };
-        vicinity.shift(|submap| self.trust.get(submap).map_or(of_trail, correction));
+        let corrections = BTreeMap::from_iter(self.trust.held().map(|held| (held.submap, correction(held))));
+        vicinity.shift(|submap| corrections[&submap]);
         let (before, after) = (self.odometry.pose, self.odometry.pose * of_trail.inverse());
-        self.trust.shift(|held| after * correction(held) * before.inverse());
+        self.trust.shift(|submap| after * corrections[&submap] * before.inverse());
         self.odometry.pose = after;
 
         let beside_earlier_pass = self.renew_trust(vicinity, &recognised, footprint);

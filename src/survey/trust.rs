@@ -71,8 +71,8 @@ impl Trust {
         }
     }
 
-    pub fn shift(&mut self, correction: impl Fn(Held) -> Similarity) {
-        self.held.iter_mut().for_each(|held| held.place = correction(*held) * held.place);
+    pub fn shift(&mut self, correction: impl Fn(usize) -> Similarity) {
+        self.held.iter_mut().for_each(|held| held.place = correction(held.submap) * held.place);
     }
 
     /// The camera has recognised plants of `submap`, and so knows its place among that one's neighbours too.
