@@ -105,10 +105,10 @@ fn the_last_lane_is_found_again_beyond_a_bare_alley() {
 #[test]
 fn a_lane_that_odometry_has_put_too_near_is_put_right() {
     assert_true_to(0.025, |flight| {
-        flight.field = Field::Alleys(15);
+        flight.field = Field::Alleys(40);
         // Over the bare alley, the aircraft is blown aside without the picture showing it.
-        flight.fly(0.0, 15.0).fly(0.4, 0.0).fly(0.0, -5.7).place.at.x += 0.2;
-        flight.fly(0.0, -9.0);
+        flight.fly(0.0, 19.0).fly(0.2, 0.0).fly(0.0, -8.3).place.at.x += 0.4;
+        flight.fly(0.0, -10.0);
     });
 }
 
