@@ -1,6 +1,7 @@
 """cropcount, decoding alone and the fastest peer, on the same rendered flights. scripts/benchmark sets this up.
 
 Every model and tracker of the peer's first runs a heat on the start of the first flight, and the fastest goes on.
+Then all take turns on each flight, and each one's middle time counts, since a shared machine's speed wanders.
 """
 
 import argparse
@@ -8,6 +9,7 @@ import json
 import re
 import sys
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
@@ -22,6 +24,7 @@ DECODE = Path(CROPCOUNT).parent / "examples/decode"
 MODELS = ("float.onnx", "int8.onnx", "float_openvino_model", "int8_openvino_model")
 TRACKERS = ("bytetrack", "fasttrack", "ocsort", "botsort")
 HEAT_FRAMES = "100"
+ROUNDS = 3
 STAGES = ("motion", "detect", "track", "survey")
 # No downloads, installs or usage reports.
 QUIET_PEER = {
@@ -86,25 +89,29 @@ def by_stage(run: timing.Run, frames: int) -> str:
     return ", ".join(f"{stage} {1000 * seconds / frames:.2f}" for stage, seconds in spent.items())
 
 
-def race(flight: Path, peer: tuple[Path, str]) -> dict[str, Row]:
-    video, truth, rows = flight / "flight.mp4", json.loads((flight / "truth.json").read_text()), {}
+def take_turns(flight: Path, peer: tuple[Path, str]) -> Iterator[tuple[str, Row, str]]:
+    """Each entrant's label, figures, and CPU time by stage."""
+    video, truth = flight / "flight.mp4", json.loads((flight / "truth.json").read_text())
     frames = truth["frames"]
-
-    def enter(label: str, run: timing.Run, start_up: float, count: float = float("nan"), remark: str = "") -> None:
-        rows[label] = Row.of(run, frames, start_up, count / truth["count"] - 1)
-        show(label, [rows[label]], remark)
-
-    print(flight.name)
     run = timing.run([DECODE, video])
     assert re.match(f"{frames} frames", run.stdout), run.stdout
-    enter("decoding alone", run, start_up_s([DECODE], video))
+    yield "decoding alone", Row.of(run, frames, start_up_s([DECODE], video)), ""
     for options in [], ["--every-frame"]:
         command: list[str | Path] = [CROPCOUNT, "count", "--json", "--canopy-height", str(truth["canopy_m"]), *options]
         run = timing.run([*command, video])
-        label = " ".join(["cropcount", *options])
-        enter(label, run, start_up_s(command, video), json.loads(run.stdout)["count"], by_stage(run, frames))
+        row = Row.of(run, frames, start_up_s(command, video), json.loads(run.stdout)["count"] / truth["count"] - 1)
+        yield " ".join(["cropcount", *options]), row, by_stage(run, frames)
     run, result = run_peer(*peer, video)
-    enter("peer", run, result["first_frame_at"] - run.began, result["count"])
+    yield "peer", Row.of(run, frames, result["first_frame_at"] - run.began, result["count"] / truth["count"] - 1), ""
+
+
+def race(flight: Path, peer: tuple[Path, str]) -> dict[str, Row]:
+    print(flight.name)
+    rows = {}
+    for turns in zip(*(list(take_turns(flight, peer)) for _ in range(ROUNDS)), strict=True):
+        label, row, stages = sorted(turns, key=lambda turn: turn[1].frames_per_s)[ROUNDS // 2]
+        show(label, [row], stages)
+        rows[label] = row
     return rows
 
 

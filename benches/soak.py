@@ -179,11 +179,13 @@ def is_flat(rounds: list[Round]) -> bool:
     """Compares the last fifth with the second, since the first warms up."""
     fifths = [rounds[part * len(rounds) // 5 : (part + 1) * len(rounds) // 5] for part in range(5)]
     verdicts = []
-    # A pooled thread comes and goes, so the median of threads flips by one where their most does not.
-    for measure, slack in [("megabytes", MEMORY_SLACK), ("threads", 1), ("descriptors", 1)]:
-        peaks = [max(getattr(one, measure) for one in fifth) for fifth in fifths]
-        verdicts.append(peaks[-1] <= slack * peaks[1])
-        print(f"{measure:12} most in each fifth {' '.join(map(str, peaks))}")
+    # A pooled thread or a socket comes and goes, so a median may flip by one where the most does not.
+    summaries: list[tuple[Callable[[list[float]], float], int]] = [(max, 0), (statistics.median, 1)]
+    for summary, flip in summaries:
+        for measure in ["megabytes", "threads", "descriptors"]:
+            figures = [summary([getattr(one, measure) for one in fifth]) for fifth in fifths]
+            verdicts.append(figures[-1] <= (MEMORY_SLACK * figures[1] if measure == "megabytes" else figures[1] + flip))
+            print(f"{measure:12} {summary.__name__:6} in each fifth {' '.join(map(str, figures))}")
     return all(verdicts)
 
 
