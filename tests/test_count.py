@@ -62,6 +62,7 @@ def plain(altered):
 
 def test_count_area_and_tracks_are_near_the_truth_and_the_same_twice(count, brisk, tmp_path):
     video, truth = brisk
+    (tmp_path / "b").write_text("1,1,0,0,9,9,1,-1,-1,-1\n")
     first, second = (count(video, "--canopy-height", "0.8", "--tracks", tmp_path / name) for name in "ab")
     assert first == second and (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     assert first["count"] == pytest.approx(truth["count"], rel=0.08)

@@ -32,6 +32,16 @@ def test_a_saved_flight_is_counted_with_its_telemetry(cropcount, tmp_path):
     assert result["frames"] == 240
 
 
+@pytest.mark.parametrize("name", ["flight.mp4", "flight.srt"])
+def test_saving_replaces_a_real_flight_only_if_told_to(cropcount, tmp_path, name):
+    (tmp_path / name).write_text("a day's flying")
+    demo = run(cropcount, "demo", "--save", tmp_path / "flight.mp4")
+    assert demo.returncode == 2 and f"{name} is already there" in demo.stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["a day's flying"]
+    assert run(cropcount, "demo", "--save", tmp_path / "flight.mp4", "--overwrite").returncode == 0
+    assert (tmp_path / name).stat().st_size > 1000
+
+
 @pytest.mark.parametrize(
     ("name", "cause"), [("field.gif", ".mp4 or .mkv"), ("absent/field.mp4", "No such file"), ("full.mkv", "space")]
 )

@@ -169,12 +169,17 @@ def test_mistakes_are_refused_before_counting_and_destroy_nothing(cropcount, dem
     far = write_plots(tmp_path / "far.geojson", ["a"], [(5000, 0, 5002, 2)])
     own = write_plots(tmp_path / "plots.geojson")
     bare = shutil.copy(demo_flight, tmp_path / "bare.mp4")
-    before = {path: path.read_bytes() for path in [own, demo_flight, survey.out / "plots.csv"]}
+    subtitles = demo_flight.with_suffix(".srt")
+    before = {path: path.read_bytes() for path in [own, bare, demo_flight, subtitles, survey.out / "plots.csv"]}
     out = ("--out", tmp_path / "new")
     for arguments, cause in [
         ((demo_flight, "--out", survey.out), "--overwrite"),
         ((demo_flight, "--plots", own, "--out", tmp_path, "--overwrite"), "would destroy an input"),
         ((demo_flight, "--overlay", demo_flight, "--overwrite"), "would destroy an input"),
+        ((demo_flight, "--tracks", demo_flight, "--overwrite"), "would destroy an input"),
+        ((demo_flight, "--tracks", subtitles, "--overwrite"), "would destroy an input"),
+        (("--tracks", bare, demo_flight), "bare.mp4 is already there"),
+        ((demo_flight, "--tracks", own), "plots.geojson is already there"),
         ((demo_flight, "--plots", far, *out), "5.0 km from the plots"),
         ((bare, "--plots", own, *out), "without GPS"),
         ((demo_flight, "--plots", own, "--edge-buffer", "0.4", *out), "leaves nothing of plot"),

@@ -8,19 +8,20 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Usage;
 use super::count_outputs::{Outputs, Recording};
 use super::network::NetworkArgs;
 use super::optics::OpticsArgs;
 use super::playlist::Playlist;
 use super::results::ResultsArgs;
-use super::tracks_file::TracksFile;
+use super::tracks_file::{TracksFile, holds_tracks};
+use super::{Usage, overwrite};
 use crate::crop::Crop;
 use crate::overlay::FileWriter;
 use crate::pipeline::{Detectors, Options, Pipeline, Report, Status, Totals};
 use crate::record::{Atlas, Provenance};
 use crate::results::Results;
 use crate::survey::ScaleSource;
+use crate::telemetry::Telemetry;
 use crate::video::Frame;
 
 #[derive(clap::Args)]
@@ -71,9 +72,10 @@ pub fn run(args: Args) -> Result<()> {
     let model = args.network.model()?;
     let crop = model.card().crop();
     let wanted = args.results.options(crop)?;
-    let playlist = Arc::new(Playlist::new(&args.videos, args.telemetry.as_deref(), args.telemetry_offset)?);
+    let (playlist, video) = Playlist::open(&args.videos, args.telemetry.as_deref(), args.telemetry_offset)?;
+    let playlist = Arc::new(playlist);
     wanted.check(&playlist.track()).map_err(Usage)?;
-    args.overlay.iter().try_for_each(|path| args.results.check_output(path, &args.videos))?;
+    args.check_outputs()?;
     args.results.make_folder()?;
     let tracks = args.tracks.as_deref().map(TracksFile::create).transpose()?;
     let threads = crate::cores().div_ceil(2);
@@ -95,7 +97,7 @@ pub fn run(args: Args) -> Result<()> {
             outputs.lock().expect("only this thread locks it").add(report, playlist.played_s(report.seconds));
         }
     };
-    let (video, pictures) = (playlist.play()?, args.overlay.is_some());
+    let pictures = args.overlay.is_some();
     let options = Options { every_frame: args.every_frame, crop: Some(crop), optics, pictures, ..Options::default() };
     let poses = move |frame: &Frame| playlist.pose(frame.seconds);
     let outcome = Pipeline::start(video.frames(), detectors, options, poses, observer).finish_with_maps();
@@ -121,6 +123,14 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 impl Args {
+    fn check_outputs(&self) -> Result<()> {
+        let named = self.videos.iter().chain(&self.telemetry).chain(self.results.inputs()).cloned();
+        let inputs = Vec::from_iter(named.chain(self.videos.iter().filter_map(|video| Telemetry::beside(video))));
+        let check = |path, is_ours| overwrite::check(path, &inputs, is_ours || self.results.overwrite);
+        self.overlay.iter().try_for_each(|path| check(path, false))?;
+        self.tracks.iter().try_for_each(|path| check(path, holds_tracks(path)))
+    }
+
     fn settings(&self) -> Value {
         let name = |path: &PathBuf| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         json!({

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+use super::overwrite;
 use crate::crop::Crop;
 use crate::daemon::{self, Equipment, Input};
 use crate::demo::Flight;
@@ -27,9 +28,15 @@ pub struct Args {
     /// Count nothing: write the flight as an .mp4 or .mkv, with its .srt, to try the other commands on
     #[arg(long, value_name = "FILE", conflicts_with_all = ["mavlink", "keep_flying"])]
     save: Option<PathBuf>,
+    /// Replace a video or .srt that is already there
+    #[arg(long, requires = "save")]
+    overwrite: bool,
 }
 
 pub fn run(args: Args) -> Result<()> {
+    for path in args.save.iter().flat_map(|video| [video.clone(), video.with_extension("srt")]) {
+        overwrite::check(&path, &[], args.overwrite)?;
+    }
     let flight = Flight::draw(args.seed);
     println!("This field is synthetic: it shows that cropcount works here, not how well it counts real wheat.");
     println!("drawn    {}", figures(flight.heads() as f64, Some(Flight::AREA_M2)));

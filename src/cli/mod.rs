@@ -12,6 +12,7 @@ pub mod fuzz;
 mod installing;
 mod network;
 mod optics;
+mod overwrite;
 mod plan;
 mod playlist;
 mod prepare;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::Usage;
-use super::results::is_same_file;
+use super::overwrite::is_same_file;
 use crate::pose::{Pose, Position};
 use crate::telemetry::Telemetry;
 use crate::video::{Frame, Source, Video};
@@ -30,14 +30,14 @@ struct Part {
 }
 
 impl Playlist {
-    /// Opens every file, so that a bad one is found before the others have been counted. `log` spans them all.
-    pub fn new(videos: &[PathBuf], log: Option<&Path>, offset_s: Option<f64>) -> Result<Self> {
-        let mut parts: Vec<Part> = Vec::new();
+    /// Tries every file, so that a bad one is found before the others have been counted. `log` spans them all.
+    pub fn open(videos: &[PathBuf], log: Option<&Path>, offset_s: Option<f64>) -> Result<(Self, Video)> {
+        let (mut parts, mut only) = (Vec::<Part>::new(), None);
         for path in videos {
             let is_new = parts.iter().all(|part| !is_same_file(&part.path, path));
             ensure!(is_new, Usage(anyhow!("{} is given twice", path.display())));
             let duration_s = match videos {
-                [_] => Video::open(&Source::File(path.clone()))?.duration_s(),
+                [_] => only.insert(Video::open(&Source::File(path.clone()))?).duration_s(),
                 _ => Video::exact_duration_s(path)?,
             };
             let known =
@@ -54,7 +54,9 @@ impl Playlist {
             }
             parts.push(part);
         }
-        Ok(Self { parts })
+        let playlist = Self { parts };
+        let video = only.map_or_else(|| playlist.play_in_turn(), Ok)?;
+        Ok((playlist, video))
     }
 
     pub fn duration_s(&self) -> Option<f64> {
@@ -85,10 +87,7 @@ impl Playlist {
         &self.parts[self.parts.partition_point(|part| part.starts_s <= seconds).saturating_sub(1)]
     }
 
-    pub fn play(&self) -> Result<Video> {
-        if let [only] = &self.parts[..] {
-            return Video::open(&Source::File(only.path.clone()));
-        }
+    fn play_in_turn(&self) -> Result<Video> {
         let parts = Vec::from_iter(self.parts.iter().map(|part| (part.path.clone(), part.starts_s)));
         let mut last_s = f64::NEG_INFINITY;
         let frames = parts.into_iter().flat_map(|(path, starts_s)| frames(path, starts_s)).zip(0..).map(

@@ -1,13 +1,12 @@
 //! The options that turn a survey into results, which `count` and `export` share.
 
 use std::io::Write;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::sowing::SowingArgs;
-use super::{Usage, within};
+use super::{Usage, overwrite, within};
 use crate::crop::Crop;
 use crate::plots::{self, Crs, Hints};
 use crate::results::{Export, FrameCount, KnownPoint, Options, Quadrat, Results};
@@ -19,7 +18,7 @@ pub struct ResultsArgs {
     /// Write plots.csv, plots.geojson, plants.csv, summary.json and report.html into this folder
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// Replace results that are already there
+    /// Replace files that are already there
     #[arg(long)]
     pub overwrite: bool,
     /// GeoJSON, KML, a shapefile, or a CSV of corners [default: a grid]
@@ -94,27 +93,18 @@ impl ResultsArgs {
         })
     }
 
+    pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
+        self.plots.iter().chain(&self.boundary)
+    }
+
     /// Makes the folder for the results, once it is certain that they would destroy nothing.
     pub fn make_folder(&self) -> Result<()> {
         let Some(folder) = &self.out else { return Ok(()) };
-        Export::ALL.iter().try_for_each(|export| self.check_output(&folder.join(export.file_name()), &[]))?;
-        std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))
-    }
-
-    pub fn check_output(&self, path: &Path, other_inputs: &[PathBuf]) -> Result<()> {
-        if path.exists() {
-            let is_input =
-                self.plots.iter().chain(&self.boundary).chain(other_inputs).any(|input| is_same_file(input, path));
-            ensure!(
-                !is_input,
-                Usage(anyhow!("writing {} would destroy an input; write somewhere else", path.display()))
-            );
-            ensure!(
-                self.overwrite,
-                Usage(anyhow!("{} is already there; give --overwrite to replace it", path.display()))
-            );
+        let inputs = Vec::from_iter(self.inputs().cloned());
+        for export in Export::ALL {
+            overwrite::check(&folder.join(export.file_name()), &inputs, self.overwrite)?;
         }
-        Ok(())
+        std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))
     }
 
     pub fn deliver(&self, results: &Results) -> Result<()> {
@@ -130,9 +120,4 @@ impl ResultsArgs {
         }
         Ok(())
     }
-}
-
-pub fn is_same_file(one: &Path, other: &Path) -> bool {
-    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-    identity(one).is_some_and(|one| Some(one) == identity(other))
 }

@@ -91,6 +91,14 @@ impl TracksFile {
     }
 }
 
+/// Whether it is a file with nothing in it, or one that starts as those written here do.
+pub fn holds_tracks(path: &Path) -> bool {
+    const LONGEST_ROW: u64 = 256;
+    let first_row = |file: File| BufReader::new(file.take(LONGEST_ROW)).lines().next().transpose();
+    path.is_file()
+        && File::open(path).and_then(first_row).is_ok_and(|row| row.is_none_or(|row| row.ends_with(mot::ROW_END)))
+}
+
 fn cannot_write(path: &Path) -> String {
     format!("cannot write tracks to {}", path.display())
 }

@@ -11,6 +11,9 @@ use crate::geometry::{Detection, Rect};
 /// Boxes that all overlap cost time and memory by the square of their number.
 const MAX_PER_FRAME: usize = 10_000;
 
+/// What follows the box in each row that is written: a score, and no place in three dimensions.
+pub const ROW_END: &str = ",1,-1,-1,-1";
+
 /// Detections by frame number.
 pub type Sequence = BTreeMap<u64, Vec<Detection>>;
 
@@ -76,7 +79,7 @@ pub fn write_row(out: &mut impl Write, frame: u64, id: u64, rect: Rect) -> io::R
     // Rounding first lets the shortest-digits formatter run, which is several times faster than `{:.2}`.
     let [x, y, width, height] =
         [rect.min.x, rect.min.y, rect.size().x, rect.size().y].map(|v| (v * 100.0).round() / 100.0);
-    writeln!(out, "{frame},{id},{x},{y},{width},{height},1,-1,-1,-1")
+    writeln!(out, "{frame},{id},{x},{y},{width},{height}{ROW_END}")
 }
 
 #[cfg(test)]

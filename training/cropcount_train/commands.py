@@ -35,6 +35,11 @@ def _scores(model: Model | OnnxModel, samples: list[Sample], side: int) -> Score
     return seedling.evaluate(model.predict, samples)
 
 
+def _keep(source: Path, out: Path) -> None:
+    if out.exists() and out.samefile(source):
+        raise InputError(f"--out {out} would overwrite the model that it is made from")
+
+
 def _show(scores: Scores, args: Namespace) -> None:
     print(json.dumps(scores) if args.json else table(scores))
 
@@ -96,6 +101,7 @@ def evaluate_command(args: Namespace) -> None:
 
 def export_command(args: Namespace) -> None:
     model = Model.load(args.weights)
+    _keep(args.weights, args.out)
     args.out.parent.mkdir(parents=True, exist_ok=True)
     export(model, args.out)
     print(f"wrote {args.out}", file=sys.stderr)
@@ -103,8 +109,7 @@ def export_command(args: Namespace) -> None:
 
 def calibrate_command(args: Namespace) -> None:
     recipe, original = Int8Recipe.read(args.recipe), OnnxModel(args.model)
-    if args.out.resolve() == args.model.resolve():
-        raise InputError(f"--out {args.out} would overwrite the model being calibrated")
+    _keep(args.model, args.out)
     held_out = _labels(args.validate, original) if args.validate else None
     inputs = network_inputs(original.metadata["task"], args.footage, recipe.inputs, args.side)
     args.out.parent.mkdir(parents=True, exist_ok=True)
