@@ -32,6 +32,26 @@ def assert_refused(done, path, words, code=1):
     assert str(path) in message and words in message
 
 
+@pytest.mark.parametrize("blank", [0, 255])
+def test_the_blank_about_an_orthomosaic_is_not_ground(cropcount, tmp_path, blank):
+    pixels = np.array(Image.open(soil(tmp_path / "whole.png", (600, 400))))
+    down, across = np.indices((400, 600))
+    is_blank = (across + down < 300) | ((abs(across - 400) < 100) & (abs(down - 200) < 50))
+    pixels[is_blank] = blank
+    pixels[300:380, 200:260] = 255 - blank
+    Image.fromarray(pixels).save(tmp_path / "mosaic.tif", big_tiff=True)
+    result = json.loads(run(cropcount, tmp_path / "mosaic.tif", "--mm-per-pixel", 2, "--json").stdout)
+    assert result["area_m2"] == pytest.approx((~is_blank).sum() * 0.002**2, rel=0.001)
+
+
+def test_a_raw_photograph_with_no_jpeg_beside_it_is_named(cropcount, tmp_path):
+    soil(tmp_path / "a.JPG")
+    for name in ["a.DNG", "b.DNG"]:
+        (tmp_path / name).write_text("raw")
+    done = run(cropcount, tmp_path, "--json")
+    assert names(done) == ["a.JPG"] and "b.DNG is passed over" in done.stderr and "a.DNG" not in done.stderr
+
+
 def test_a_folder_is_read_by_name_whatever_the_letter_case(cropcount, tmp_path):
     photos = ["A.JPG", "b.jpeg", "c.Png", "d.WEBP", "e.tif", "f.TIFF"]
     for name in reversed(photos):
@@ -70,6 +90,7 @@ def test_bad_inputs_are_named_and_the_rest_counted(cropcount, tmp_path):
         (lambda path: path.touch(), "the file is empty"),
         (lambda path: path.write_text("plot,count"), "not a JPEG, PNG, WebP or TIFF"),
         (lambda path: soil(path, format="GIF"), "not a JPEG, PNG, WebP or TIFF"),
+        (lambda path: Image.new("F", (9, 9), 200).save(path, format="TIFF"), "save it as 8-bit RGB"),
         (os.mkfifo, "not a regular file"),
         (lambda path: Image.new("RGBA", (9, 9)).save(path, format="PNG"), "wholly transparent"),
     ],

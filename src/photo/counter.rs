@@ -69,7 +69,11 @@ impl Counter {
     }
 
     pub fn count(&mut self, path: &Path, heat_map: Option<&Path>) -> Result<Report> {
-        let (photo, Options { optics, metres_per_pixel, min_score, sowing }) = (Photo::read(path)?, self.options);
+        let (mut photo, Options { optics, metres_per_pixel, min_score, sowing }) = (Photo::read(path)?, self.options);
+        // Only a picture whose scale has to be given can be an orthomosaic.
+        if metres_per_pixel.is_some() {
+            photo.leave_out_margin()?;
+        }
         let size = photo.picture().bounds().size();
         let (ground, scale_doubt) = Ground::of(&photo.tags, size, self.crop, optics, metres_per_pixel);
         let area_m2 = ground.as_ref().map(|ground| ground.area_m2() * photo.opaque_share());

@@ -8,11 +8,13 @@ use std::sync::Mutex;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use glam::Vec2;
 use image::{
-    DynamicImage, GenericImageView, GrayImage, ImageDecoder, ImageFormat, ImageReader, Limits, Luma, Rgb, RgbImage,
+    ColorType, DynamicImage, GenericImageView, GrayImage, ImageDecoder, ImageFormat, ImageReader, Limits, Luma, Rgb,
+    RgbImage,
 };
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
+use super::margin;
 use super::tags::Tags;
 use crate::picture::{Picture, Pixels, Plane};
 
@@ -22,6 +24,7 @@ const MAX_SIDE: u32 = 65_535;
 /// Pictures of more bytes than this, such as large 16-bit ones, are decoded one at a time to bound memory.
 const BULKY_BYTES: u64 = 150 << 20;
 static BULKY_TURN: Mutex<()> = Mutex::new(());
+const RESAVE: &str = "save it as 8-bit RGB, with LZW or Deflate if it is a TIFF";
 
 pub struct Photo {
     pub pixels: RgbImage,
@@ -39,7 +42,10 @@ impl Photo {
         ensure!(metadata.is_file(), "it is not a regular file");
         ensure!(metadata.len() > 0, "the file is empty");
         let mut file = BufReader::new(File::open(path)?);
-        let (image, exif, xmp) = match image::guess_format(file.fill_buf()?) {
+        let head = file.fill_buf()?;
+        let is_big_tiff = head.starts_with(b"II+\0") || head.starts_with(b"MM\0+");
+        let (image, exif, xmp) = match image::guess_format(head) {
+            _ if is_big_tiff => decode_other(file, ImageFormat::Tiff)?,
             Ok(ImageFormat::Jpeg) => decode_jpeg(file)?,
             Ok(format @ (ImageFormat::Png | ImageFormat::WebP | ImageFormat::Tiff)) => decode_other(file, format)?,
             _ => bail!("it is not a JPEG, PNG, WebP or TIFF picture"),
@@ -59,6 +65,15 @@ impl Photo {
             paint_over_transparency(&mut pixels, opaque)?;
         }
         Ok(Self { pixels, opaque, tags })
+    }
+
+    /// Takes a blank margin for transparent, unless it has transparency to say where the ground is.
+    pub fn leave_out_margin(&mut self) -> Result<()> {
+        if self.opaque.is_none() {
+            self.opaque = margin::ground_within(&self.pixels);
+            self.opaque.iter().try_for_each(|opaque| paint_over_transparency(&mut self.pixels, opaque))?;
+        }
+        Ok(())
     }
 
     pub fn picture(&self) -> Picture<'_> {
@@ -103,11 +118,13 @@ fn decode_jpeg(file: BufReader<File>) -> Result<Stored> {
 fn decode_other(mut file: BufReader<File>, format: ImageFormat) -> Result<Stored> {
     let mut reader = ImageReader::with_format(&mut file, format);
     let mut limits = Limits::default();
-    // Room for the largest picture allowed, in floating-point RGBA; `check_size` is the limit that speaks.
+    // Room for the largest picture allowed at any depth; `check_size` is the limit that speaks.
     limits.max_alloc = Some(17 * MAX_MEGAPIXELS * 1_000_000);
     reader.limits(limits);
     let mut decoder = reader.into_decoder().map_err(explained)?;
     check_size(decoder.dimensions().0, decoder.dimensions().1)?;
+    let is_float = matches!(decoder.color_type(), ColorType::Rgb32F | ColorType::Rgba32F);
+    ensure!(!is_float, "its pixels are floating-point numbers, with no set white; {RESAVE}");
     let xmp = decoder.xmp_metadata().ok().flatten();
     let _turn = (decoder.total_bytes() > BULKY_BYTES).then(|| BULKY_TURN.lock());
     let image = DynamicImage::from_decoder(decoder).map_err(explained)?;
@@ -131,7 +148,7 @@ fn damaged(error: impl ToString) -> anyhow::Error {
 }
 
 fn explained(error: image::ImageError) -> anyhow::Error {
-    if matches!(error, image::ImageError::Unsupported(_)) { anyhow!("{error}") } else { damaged(error) }
+    if matches!(error, image::ImageError::Unsupported(_)) { anyhow!("{error}; {RESAVE}") } else { damaged(error) }
 }
 
 pub(super) fn read_exif(block: &[u8]) -> Option<exif::Exif> {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 const EXTENSIONS: [&str; 6] = ["jpg", "jpeg", "png", "webp", "tif", "tiff"];
+const UNREADABLE: [&str; 3] = ["dng", "heic", "heif"];
 const HEAT_MAP_SUFFIX: &str = ".heat.png";
 
 /// The photographs directly inside a folder, by name; anything else stands for itself.
@@ -15,18 +16,22 @@ pub fn list(path: &Path) -> Result<Vec<PathBuf>> {
         return Ok(vec![path.into()]);
     }
     let mut files = path.read_dir()?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    files.retain(|file| is_photograph(file) && !file.is_dir());
+    let lacks_twin = |file: &&PathBuf| !["jpg", "JPG"].iter().any(|twin| file.with_extension(twin).exists());
+    for unread in files.iter().filter(|file| is_photograph(file, &UNREADABLE)).filter(lacks_twin) {
+        log::warn!("{} is passed over: save it as JPEG or TIFF", unread.display());
+    }
+    files.retain(|file| is_photograph(file, &EXTENSIONS) && !file.is_dir());
     ensure!(!files.is_empty(), "the folder has no JPEG, PNG, WebP or TIFF files (subfolders are not searched)");
     files.sort();
     Ok(files)
 }
 
-fn is_photograph(path: &Path) -> bool {
+fn is_photograph(path: &Path, extensions: &[&str]) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let extension = path.extension().unwrap_or_default();
     // macOS leaves a hidden `._NAME.JPG` beside each photograph on a memory card.
     let is_by_product = name.starts_with('.') || name.ends_with(HEAT_MAP_SUFFIX);
-    !is_by_product && EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
+    !is_by_product && extensions.iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
 /// A different path in `folder` for each photograph, none of which is, or links to, one of them.

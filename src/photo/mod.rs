@@ -9,6 +9,7 @@ mod files;
 pub mod fuzz;
 mod ground;
 mod heat_map;
+mod margin;
 mod report;
 mod tags;
 mod xmp;
