@@ -26,7 +26,9 @@ pub fn read(path: &Path, max_mib: u64) -> Result<Vec<u8>> {
 }
 
 pub fn read_text(path: &Path, max_mib: u64) -> Result<String> {
-    String::from_utf8(read(path, max_mib)?).ok().context("it is not UTF-8 text")
+    String::from_utf8(read(path, max_mib)?)
+        .ok()
+        .context("it is not UTF-8 text; save it as that (a spreadsheet calls it CSV UTF-8)")
 }
 
 #[cfg(test)]

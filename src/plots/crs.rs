@@ -34,12 +34,34 @@ impl FromStr for Crs {
     }
 }
 
+/// A .prj is in Esri's words. The library knows OGC's, and passes over any parameter that it does not know.
+fn in_ogc_words(wkt: &str) -> String {
+    let has = |name: &str| wkt.contains(&format!("\"{name}\""));
+    let conic = match (has("Standard_Parallel_2"), has("Scale_Factor")) {
+        (false, _) => "Lambert_Conformal_Conic_1SP",
+        (true, false) => "Lambert_Conformal_Conic_2SP",
+        // Neither has both, so this stays unknown.
+        (true, true) => "Lambert_Conformal_Conic",
+    };
+    let mut names = vec![("Lambert_Conformal_Conic", conic), ("Albers", "Albers_Conic_Equal_Area")];
+    if has("Albers") || has("Lambert_Azimuthal_Equal_Area") {
+        names.extend([("Central_Meridian", "longitude_of_center"), ("Latitude_Of_Origin", "latitude_of_center")]);
+    }
+    names
+        .into_iter()
+        .fold(wkt.to_owned(), |wkt, (esri, ogc)| wkt.replace(&format!("\"{esri}\""), &format!("\"{ogc}\"")))
+}
+
 impl Crs {
     pub(super) fn from_wkt(wkt: &str) -> Result<Self> {
         // The library recurses at each, and would overflow the stack.
         let brackets = wkt.matches(['[', '(']).count();
         ensure!(brackets <= MAX_WKT_BRACKETS, "its .prj has more than the limit of {MAX_WKT_BRACKETS} brackets");
-        let definition = proj4wkt::wkt_to_projstring(wkt.trim()).map_err(|_| anyhow!("its projection is unknown"));
+        if wkt.contains("\"WGS_1984_Web_Mercator_Auxiliary_Sphere\"") {
+            return "EPSG:3857".parse();
+        }
+        let unknown = |_| anyhow!("its projection is unknown, unless --plot-crs gives its EPSG code");
+        let definition = proj4wkt::wkt_to_projstring(&in_ogc_words(wkt.trim())).map_err(unknown);
         Self::new(definition, wkt.split('"').nth(1).unwrap_or("the coordinate system"))
     }
 

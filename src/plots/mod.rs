@@ -101,7 +101,7 @@ fn check_count(plots: usize) -> Result<()> {
 fn checked(outline: MultiPolygon) -> Result<MultiPolygon> {
     ensure!(outline.coords_count() <= MAX_CORNERS, "it has more than the limit of {MAX_CORNERS} corners");
     if let Err(fault) = outline.check_validation() {
-        bail!("its outline is not a proper polygon: {fault}");
+        bail!("its outline is not a proper polygon ({fault}); are its corners rounded, out of order, or two plots'?");
     }
     ensure!(outline.unsigned_area() > 0.0, "its outline has no area");
     Ok(outline)

@@ -1,7 +1,7 @@
 //! A .shp, with its .dbf and .prj beside it.
 
 use std::io::Cursor;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use geo::{Geometry, MultiPolygon};
@@ -15,15 +15,19 @@ pub fn read(path: &Path, hints: &Hints) -> Result<Layer> {
     let crs = match &hints.crs {
         Some(crs) => crs.clone(),
         None => {
-            let wkt = super::text(&path.with_extension("prj"));
+            let wkt = super::text(&sidecar(path, "prj"));
             Crs::from_wkt(&wkt.context("it needs its .prj beside it, or --plot-crs")?)?
         }
     };
-    let beside = |extension| {
-        files::read(&path.with_extension(extension), MAX_FILE_MIB).with_context(|| format!("its .{extension}"))
-    };
-    let shx = path.with_extension("shx").exists().then(|| beside("shx")).transpose()?;
+    let beside =
+        |extension| files::read(&sidecar(path, extension), MAX_FILE_MIB).with_context(|| format!("its .{extension}"));
+    let shx = sidecar(path, "shx").exists().then(|| beside("shx")).transpose()?;
     parse(&files::read(path, MAX_FILE_MIB)?, &beside("dbf")?, shx.as_deref(), crs)
+}
+
+fn sidecar(shp: &Path, extension: &str) -> PathBuf {
+    let capitals = shp.with_extension(extension.to_uppercase());
+    if capitals.exists() { capitals } else { shp.with_extension(extension) }
 }
 
 pub fn parse(shp: &[u8], dbf: &[u8], shx: Option<&[u8]>, crs: Crs) -> Result<Layer> {
