@@ -74,6 +74,7 @@ pub fn run(args: Args) -> Result<()> {
     let wanted = args.results.options(crop)?;
     let (playlist, video) = Playlist::open(&args.videos, args.telemetry.as_deref(), args.telemetry_offset)?;
     let playlist = Arc::new(playlist);
+    playlist.check_start(args.results.out.is_some())?;
     wanted.check(&playlist.track()).map_err(Usage)?;
     args.check_outputs()?;
     args.results.make_folder()?;

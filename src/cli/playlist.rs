@@ -13,6 +13,8 @@ use crate::video::{Frame, Source, Video};
 /// A file continues the one before if it starts, in the air, within this many metres of where that one ended.
 const SAME_PLACE_M: f64 = 3.0;
 const AIRBORNE_M: f64 = 1.0;
+/// Some aircraft write only one record a second.
+const NOTABLE_SHORTFALL_S: f64 = 1.5;
 /// Another flight starts on the next whole hour of the survey's clock, so that nothing expects GPS to have held still.
 const NEXT_FLIGHT_S: f64 = 3600.0;
 
@@ -27,6 +29,8 @@ struct Part {
     starts_s: f64,
     played_s: f64,
     telemetry: Option<Telemetry>,
+    /// Why the telemetry may not start when the video does.
+    doubt: Option<String>,
 }
 
 impl Playlist {
@@ -44,19 +48,34 @@ impl Playlist {
                 |part: &Part| part.duration_s.with_context(|| format!("{} has no known length", part.path.display()));
             let before = parts.last().map(|part| anyhow::Ok((part, known(part)?))).transpose()?;
             let (starts_s, played_s) = before.map_or((0.0, 0.0), |(part, s)| (part.starts_s + s, part.played_s + s));
-            let mut part = Part { path: path.clone(), duration_s, starts_s, played_s, telemetry: None };
+            let mut part = Part { path: path.clone(), duration_s, starts_s, played_s, telemetry: None, doubt: None };
             let into_log_s = offset_s.unwrap_or(0.0) + log.map_or(0.0, |_| played_s);
             let is_last = parts.len() + 1 == videos.len();
             part.read_telemetry(log, into_log_s, offset_s.is_none() && (log.is_none() || is_last))?;
-            if before.is_some_and(|(before, end_s)| is_another_flight(before.pose(end_s), part.pose(0.0))) {
+            if before.is_some_and(|(before, end_s)| is_another_flight(before.last_pose(end_s), part.pose(0.0))) {
                 part.starts_s = (starts_s / NEXT_FLIGHT_S).ceil() * NEXT_FLIGHT_S;
                 log::info!("{} is another flight; its time counts from {} s", path.display(), part.starts_s);
             }
             parts.push(part);
         }
+        if parts.iter().any(|part| part.telemetry.is_some()) {
+            let bare = parts.iter().filter(|part| part.telemetry.is_none());
+            bare.for_each(|part| log::warn!("{} has no .srt beside it, as the others do", part.path.display()));
+        }
         let playlist = Self { parts };
         let video = only.map_or_else(|| playlist.play_in_turn(), Ok)?;
         Ok((playlist, video))
+    }
+
+    /// A wrong start moves every plant along the track, which spoils places but hardly the totals.
+    pub fn check_start(&self, places_matter: bool) -> Result<()> {
+        for doubt in self.parts.iter().filter_map(|part| part.doubt.as_ref()) {
+            let advice =
+                format!("{doubt}: say with --telemetry-offset how many seconds into it the video starts, or 0");
+            ensure!(!places_matter, Usage(anyhow!(advice)));
+            log::warn!("{advice}");
+        }
+        Ok(())
     }
 
     pub fn duration_s(&self) -> Option<f64> {
@@ -127,14 +146,24 @@ impl Part {
         self.telemetry.as_ref()?.at(seconds)
     }
 
+    fn last_pose(&self, duration_s: f64) -> Option<Pose> {
+        self.pose(self.telemetry.as_ref()?.end_s().min(duration_s))
+    }
+
     fn read_telemetry(&mut self, log: Option<&Path>, offset_s: f64, should_end_together: bool) -> Result<()> {
         let Some(path) = log.map(Path::to_owned).or_else(|| Telemetry::beside(&self.path)) else { return Ok(()) };
-        let end_s = self.telemetry.insert(Telemetry::read(&path)?.with_offset(offset_s)).end_s();
-        if let Some(video_s) = self.duration_s.filter(|video_s| should_end_together && (video_s - end_s).abs() > 3.0) {
-            let path = path.display();
-            log::warn!(
-                "{path} lasts {end_s:.0} s and the video {video_s:.0} s; unless they start together, give --telemetry-offset"
-            );
+        let (telemetry, name) = (self.telemetry.insert(Telemetry::read(&path)?.with_offset(offset_s)), path.display());
+        let end_s = telemetry.end_s();
+        if self.duration_s.is_some_and(|video_s| end_s < video_s - NOTABLE_SHORTFALL_S) {
+            let when =
+                if end_s < 0.0 { "before the video starts".into() } else { format!("{end_s:.0} s into the video") };
+            log::warn!("{name} ends {when}, which has no position from then on");
+        }
+        let is_suspect = |video_s: &f64| should_end_together && telemetry.may_be_out_of_step(*video_s);
+        if self.duration_s.as_ref().is_some_and(is_suspect)
+            && let Some(video_s) = Video::exact_duration_s(&self.path)?.filter(is_suspect)
+        {
+            self.doubt = Some(format!("{name} lasts {end_s:.1} s and the video {video_s:.1} s"));
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use super::Usage;
 use crate::daemon::{self, Equipment, Input, Poses};
 use crate::engine::Choice;
+use crate::pose::Pose;
 use crate::settings::{Endpoint, PageAddress, Settings};
 use crate::telemetry::Telemetry;
 use crate::video::{Source, Video};
@@ -89,6 +90,12 @@ fn recorded_poses(source: &Source) -> Result<Option<Poses>> {
     let Source::File(video) = source else { return Ok(None) };
     let Some(path) = Telemetry::beside(video) else { return Ok(None) };
     let telemetry = Telemetry::read(&path)?;
+    let is_doubtful = Video::exact_duration_s(video)?.is_some_and(|video_s| telemetry.may_be_out_of_step(video_s));
+    if is_doubtful {
+        log::warn!("{} outlasts the video, so its positions are not used; `count` takes an offset", path.display());
+    }
     log::info!("poses from {}", path.display());
-    Ok(Some(Box::new(move |frame| telemetry.at(frame.seconds))))
+    Ok(Some(Box::new(move |frame| {
+        telemetry.at(frame.seconds).map(|pose| Pose { position: pose.position.filter(|_| !is_doubtful), ..pose })
+    })))
 }

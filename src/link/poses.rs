@@ -4,12 +4,10 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use crate::pose::Pose;
-use crate::telemetry::interpolate;
+use crate::telemetry::pose_at;
 
 /// Covers the longest video delay, at 50 poses a second.
 const CAPACITY: usize = 600;
-/// A pose says nothing of a moment further from it than this.
-const REACH: Duration = Duration::from_millis(1500);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct TimedPose {
@@ -35,12 +33,7 @@ impl PoseHistory {
 
     pub fn at(&self, moment: Duration) -> Option<Pose> {
         let next = self.0.partition_point(|known| known.at <= moment);
-        let pose = match (next.checked_sub(1).map(|previous| &self.0[previous]), self.0.get(next)) {
-            (Some(from), Some(to)) if to.at - from.at <= 2 * REACH => {
-                interpolate(&from.pose, &to.pose, (moment - from.at).div_duration_f64(to.at - from.at))
-            }
-            (from, to) => from.into_iter().chain(to).find(|near| near.at.abs_diff(moment) <= REACH)?.pose,
-        };
-        (pose != Pose::default()).then_some(pose)
+        let timed = |index: usize| self.0.get(index).map(|known| (known.at.as_secs_f64(), known.pose));
+        pose_at(moment.as_secs_f64(), next.checked_sub(1).and_then(timed), timed(next))
     }
 }

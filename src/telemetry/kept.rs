@@ -17,6 +17,10 @@ pub fn cue(number: u32, seconds: Range<f64>, pose: &Pose) -> String {
     format!("{number}\n{start} --> {end}\n{MARK}{}\n\n", serde_json::json!(pose))
 }
 
+pub(super) fn is_ours(file: &str) -> bool {
+    file.lines().nth(2).is_some_and(|first_record| first_record.starts_with(MARK))
+}
+
 /// `None` if the record is not one of ours. One that is damaged has an empty pose.
 pub(super) fn pose(record: &str) -> Option<Pose> {
     let json = record.lines().find_map(|line| line.strip_prefix(MARK))?;

@@ -13,7 +13,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-pub use interpolate::interpolate;
+use interpolate::LONGEST_GAP_S;
+pub use interpolate::pose_at;
 pub use pointing::Pointing;
 pub use pose_decoder::PoseDecoder;
 
@@ -23,8 +24,9 @@ use crate::pose::{Pose, Position};
 const MAX_FILE_MIB: u64 = 256;
 /// Nine hours at 60 a second. A record takes far more memory than the fewest bytes that can stand for one.
 const MAX_RECORDS: usize = 2_000_000;
-/// Records further apart than this say nothing of the time between them.
-const LONGEST_GAP_S: f64 = 3.0;
+/// An .srt ends with its video, to within one record and a few frames. A log ends when somebody stops it.
+const SRT_OVERRUN_S: f64 = 0.3;
+const LOG_MISMATCH_S: f64 = 3.0;
 
 #[derive(Clone, Copy, Debug)]
 struct Record {
@@ -37,11 +39,23 @@ pub struct Telemetry {
     /// Strictly in order of time.
     records: Vec<Record>,
     offset_s: f64,
+    clock: Clock,
+}
+
+/// What its times are counted from.
+#[derive(Clone, Copy, Debug)]
+enum Clock {
+    /// The start of its video as it was recorded, which may have been trimmed since.
+    Camera,
+    /// The start of a kept segment, whose end a power cut may have taken.
+    Segment,
+    GroundStation,
 }
 
 impl Telemetry {
     pub fn read(path: &Path) -> Result<Telemetry> {
-        let telemetry = Self::in_order(read_records(path).with_context(|| path.display().to_string())?);
+        let (records, clock) = read_records(path).with_context(|| path.display().to_string())?;
+        let telemetry = Telemetry { clock, ..Self::in_order(records) };
         if telemetry.records.iter().all(|record| record.pose == Pose::default()) {
             log::warn!("{}: no position, height or lens is recorded in it", path.display());
         }
@@ -58,7 +72,17 @@ impl Telemetry {
         Telemetry { offset_s, ..self }
     }
 
-    /// The video time of the last record. Far from the video's duration, it suggests a wrong file or offset.
+    /// Whether its length suggests that a video of `duration_s` starts at another moment than it does.
+    pub fn may_be_out_of_step(&self, duration_s: f64) -> bool {
+        let period_s = (self.end_s() / self.records.len() as f64).min(1.0);
+        match self.clock {
+            Clock::Camera => self.end_s() > duration_s + period_s + SRT_OVERRUN_S,
+            Clock::Segment => false,
+            Clock::GroundStation => (self.end_s() - duration_s).abs() > LOG_MISMATCH_S,
+        }
+    }
+
+    /// The video time of the last record.
     pub fn end_s(&self) -> f64 {
         self.records.last().map_or(0.0, |record| record.seconds) - self.offset_s
     }
@@ -66,15 +90,8 @@ impl Telemetry {
     pub fn at(&self, video_seconds: f64) -> Option<Pose> {
         let seconds = video_seconds + self.offset_s;
         let (earlier, later) = self.records.split_at(self.records.partition_point(|record| record.seconds <= seconds));
-        let pose = match (earlier.last(), later.first()) {
-            (Some(from), Some(to)) if to.seconds - from.seconds <= LONGEST_GAP_S => {
-                interpolate(&from.pose, &to.pose, (seconds - from.seconds) / (to.seconds - from.seconds))
-            }
-            (from, to) => {
-                from.into_iter().chain(to).find(|near| (near.seconds - seconds).abs() <= LONGEST_GAP_S / 2.0)?.pose
-            }
-        };
-        (pose != Pose::default()).then_some(pose)
+        let timed = |record: &Record| (record.seconds, record.pose);
+        pose_at(seconds, earlier.last().map(timed), later.first().map(timed))
     }
 
     fn in_order(unchecked: Vec<Record>) -> Telemetry {
@@ -91,14 +108,17 @@ impl Telemetry {
                 records.push(record);
             }
         }
-        Telemetry { records, offset_s: 0.0 }
+        Telemetry { records, offset_s: 0.0, clock: Clock::Camera }
     }
 }
 
-fn read_records(path: &Path) -> Result<Vec<Record>> {
+fn read_records(path: &Path) -> Result<(Vec<Record>, Clock)> {
     let parse = match path.extension().map(|extension| extension.to_ascii_lowercase()) {
-        Some(extension) if extension == "srt" => |bytes: &[u8]| srt::parse(&String::from_utf8_lossy(bytes)),
-        Some(extension) if extension == "tlog" => tlog::parse,
+        Some(extension) if extension == "srt" => |bytes: &[u8]| {
+            let text = String::from_utf8_lossy(bytes);
+            Ok((srt::parse(&text)?, if kept::is_ours(&text) { Clock::Segment } else { Clock::Camera }))
+        },
+        Some(extension) if extension == "tlog" => |bytes: &[u8]| Ok((tlog::parse(bytes)?, Clock::GroundStation)),
         _ => bail!("telemetry must be a DJI .srt or a MAVLink .tlog"),
     };
     files::check_regular(path)?;
@@ -152,6 +172,17 @@ mod tests {
     fn the_offset_is_where_the_video_starts_in_the_log() {
         let telemetry = heights(&[(60.0, 4.0), (61.0, 6.0)]).with_offset(60.0);
         assert_eq!((height_at(&telemetry, 0.5), telemetry.end_s()), (Some(5.0), 1.0));
+    }
+
+    #[test]
+    fn only_a_length_that_trimming_or_another_clock_would_explain_is_suspect() {
+        let suspect = |clock| {
+            let telemetry = Telemetry { clock, ..heights(&[(0.0, 4.0), (9.0, 4.0)]) };
+            [2.0, 7.5, 8.0, 11.0, 20.0].map(|duration_s| telemetry.may_be_out_of_step(duration_s))
+        };
+        assert_eq!(suspect(Clock::Camera), [true, true, false, false, false]);
+        assert_eq!(suspect(Clock::Segment), [false; 5]);
+        assert_eq!(suspect(Clock::GroundStation), [true, false, false, false, true]);
     }
 
     #[test]

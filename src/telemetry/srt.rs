@@ -16,7 +16,10 @@ pub fn parse(text: &str) -> Result<Vec<Record>> {
         Some(Record { seconds: start_time(pair[0])?, pose: kept::pose(pair[1]).unwrap_or_else(|| pose(pair[1])) })
     };
     let records: Vec<Record> = pieces.windows(2).filter_map(record).collect();
-    ensure!(!records.is_empty(), "it holds no subtitle records, which start like `00:00:01,000 --> 00:00:02,000`");
+    ensure!(
+        !records.is_empty(),
+        "it holds no subtitle records in UTF-8, which start like `00:00:01,000 --> 00:00:02,000`"
+    );
     Ok(records)
 }
 
@@ -29,10 +32,10 @@ fn start_time(before_arrow: &str) -> Option<f64> {
 }
 
 fn pose(text: &str) -> Pose {
-    let gimbal = gimbal(text);
+    let (gimbal, position) = (gimbal(text), position(text));
     Pose {
-        position: position(text),
-        position_error_m: None,
+        position,
+        position_error_m: position.and(rounding_error_m(text)),
         // Never `altitude` or `abs_alt`, which are above the sea.
         above_take_off_m: field(text, "rel_alt")
             .or_else(|| number_after(text, "BAROMETER", &['M', ' ', '\r', '\n']))
@@ -56,6 +59,13 @@ fn position(text: &str) -> Option<Position> {
     let (first, second) = (degrees(first)?, degrees(second)?);
     // The Matrice 300 ends in metres and puts latitude first. The rest end in satellites and put it second.
     if third.ends_with('M') { fix(first, second) } else { fix(second, first) }
+}
+
+/// Four decimals are steps of 11 m, which leave a lane further off than the receiver's own error does.
+fn rounding_error_m(text: &str) -> Option<f64> {
+    let [first, second, _] = triple(text, "GPS")?;
+    let is_coarse = |degrees: &str| degrees.split_once('.').is_some_and(|(_, decimals)| decimals.len() == 4);
+    (is_coarse(first) && is_coarse(second)).then_some(6.0)
 }
 
 fn gimbal(text: &str) -> Option<Pointing> {
@@ -130,6 +140,12 @@ mod tests {
     }
 
     #[test]
+    fn a_position_in_steps_of_eleven_metres_says_that_it_is_coarse() {
+        let bodies = ["GPS(-101.5000,48.2500,16)", "GPS (-101.500000, 48.250000, 17)", "GPS(0.0000,0.0000,0)"];
+        assert_eq!(bodies.map(|body| pose(body).position_error_m), [Some(6.0), None, None]);
+    }
+
+    #[test]
     fn gimbal_angles_come_in_two_spellings() {
         for body in ["[gb_yaw: -30.0 gb_pitch: -80.0 gb_roll: 0.0]", "G.PRY (-80.0°, 0.0°, -30.0°)"] {
             let pose = pose(body);
@@ -192,8 +208,8 @@ mod tests {
         ] {
             let Some(path) = shared_sample(&format!("srt/{name}")) else { return };
             let telemetry = Telemetry::read(&path).unwrap();
-            let pose = telemetry.at(0.0).unwrap();
-            assert!(is_near(pose.position, latitude, longitude), "{name}: {pose:?}");
+            let Record { seconds, pose } = telemetry.records[0];
+            assert!(seconds <= 1.0 && is_near(pose.position, latitude, longitude), "{name}: {pose:?}");
             assert_eq!((pose.above_take_off_m, pose.focal_length_mm), (height, focal_length), "{name}");
             assert!(telemetry.records.iter().all(|record| record.pose.position.is_some()), "{name}");
         }
