@@ -72,6 +72,8 @@ def test_gdal_opens_the_results(survey):
         ("a.shp", "EPSG:4326"),
         ("a.shp", "EPSG:32631"),
         ("a.shp", "EPSG:25831"),
+        # Lambert's conic in metres, in feet and with one parallel; Lambert's and Albers's equal-area; Web Mercator.
+        *(("a.shp", f"EPSG:{code}") for code in (2154, 2263, 3448, 3035, 5070, 3857)),
         ("a.geojson", "EPSG:2154"),
         ("a.kml", ""),
     ],
@@ -80,6 +82,43 @@ def test_plots_saved_by_gdal_give_the_same_rows(survey, export, tmp_path, name, 
     run("ogr2ogr", *(["-t_srs", crs] if crs else []), tmp_path / name, survey.plots)
     rows = export("--plots", tmp_path / name, *RTK)
     assert rows[["plot", "count"]].equals(survey.rows[["plot", "count"]])
+
+
+def test_a_shapefile_in_capitals_is_read(survey, export, tmp_path):
+    run("ogr2ogr", tmp_path / "a.shp", survey.plots)
+    for path in list(tmp_path.glob("a.*")):
+        path.rename(path.with_name(path.name.upper()))
+    assert export("--plots", tmp_path / "A.SHP", *RTK).equals(survey.rows)
+
+
+def test_export_uses_the_configured_plots_and_leaves_no_other_crops_file(survey, export, tmp_path):
+    (tmp_path / "a.toml").write_text(f"plots = '{survey.plots}'\n")
+    assert export("--config", tmp_path / "a.toml", "--grid", "1")["plot"][0] == "r1c1"
+    (tmp_path / "exported/gaps.geojson").write_text("{}")
+    assert export("--config", tmp_path / "a.toml", *RTK).equals(survey.rows)
+    assert not (tmp_path / "exported/gaps.geojson").exists()
+
+
+def test_overlapping_plots_and_a_boundary_that_was_missed_are_pointed_out(export, tmp_path):
+    def warnings():
+        return " ".join(json.loads((tmp_path / "exported/summary.json").read_text())["result"]["warnings"])
+
+    plots = write_plots(tmp_path / "a.geojson", "abc", [BOXES[0], (-0.4, 0.9, 0.4, 2.62), BOXES[2]])
+    assert list(export("--plots", plots, *RTK)["flags"].fillna("")) == ["overlaps", "overlaps", ""]
+    assert "2 plots overlap" in warnings()
+    export("--boundary", write_plots(tmp_path / "b.geojson", "a", [(30, 0, 32, 2)]))
+    assert "nothing inside the boundary" in warnings()
+    assert "-0.0" not in (tmp_path / "exported/summary.json").read_text()
+
+
+def test_a_trimmed_video_is_placed_only_once_its_start_is_given(cropcount, demo_flight, survey, tmp_path):
+    video = tmp_path / "trimmed.mp4"
+    run("ffmpeg", "-v", "error", "-ss", "1", "-i", demo_flight, "-preset", "ultrafast", "-crf", "16", video)
+    shutil.copy(demo_flight.with_suffix(".srt"), video.with_suffix(".srt"))
+    options = (video, "--plots", survey.plots, *RTK, "--out", tmp_path / "out")
+    assert "8.0 s and the video 7.0 s: say with --telemetry-offset" in run(cropcount, "count", *options, code=2).stderr
+    count(cropcount, *options, "--telemetry-offset", "1")
+    assert list(table(tmp_path / "out")["count"][1:3]) == pytest.approx(list(survey.rows["count"][1:3]), rel=0.06)
 
 
 def test_an_old_datum_is_refused_by_name(survey, export, tmp_path):

@@ -28,8 +28,10 @@ pub struct Args {
     results: ResultsArgs,
 }
 
-pub fn run(args: Args) -> Result<()> {
-    let record = Record::read_only(&args.home.settings()?.data_dir)?;
+pub fn run(mut args: Args) -> Result<()> {
+    let settings = args.home.settings()?;
+    args.results.default_to(&settings);
+    let record = Record::read_only(&settings.data_dir)?;
     let is_asked_for = |Row { tally, .. }: &Row| {
         args.survey.is_none_or(|survey| survey == tally.survey) && args.mode.is_none_or(|crop| crop == tally.crop)
     };

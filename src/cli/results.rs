@@ -10,6 +10,7 @@ use super::{Usage, overwrite, within};
 use crate::crop::Crop;
 use crate::plots::{self, Crs, Hints};
 use crate::results::{Export, FrameCount, KnownPoint, Options, Quadrat, Results};
+use crate::settings::Settings;
 use crate::survey::Positioning;
 
 #[derive(clap::Args)]
@@ -91,6 +92,13 @@ impl ResultsArgs {
             head_weight_g: self.grains_per_head.zip(self.grain_weight).map(|(grains, mg)| grains * mg / 1000.0),
             sowing: self.sowing.sowing(crop)?,
         })
+    }
+
+    /// The configured plots stand in if neither plots nor a grid were asked for.
+    pub fn default_to(&mut self, settings: &Settings) {
+        if self.plots.is_none() && self.grid.is_none() {
+            (self.plots, self.edge_buffer) = (settings.plots.clone(), Some(settings.edge_buffer_m.into()));
+        }
     }
 
     pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {

@@ -7,7 +7,7 @@ use glam::{DVec2, Vec2};
 
 use super::field::Sheet;
 use crate::pose::Position;
-use crate::survey::{Fit, Look, Similarity, WANDERING_SHARE};
+use crate::survey::{Fit, Look, PLAIN_GPS_ERROR_M, Similarity, WANDERING_SHARE};
 
 /// How well a marker can be pointed out, and is on the map.
 const POINT_ERROR_M: f64 = 0.1;
@@ -18,6 +18,7 @@ const MIN_SPREAD_M: f64 = 2.0;
 const MAX_SHIFT_M: f64 = 30.0;
 const MAX_STRETCH: f64 = 0.2;
 const MAX_TURN_DEG: f64 = 30.0;
+const MOST_DEVIATIONS: f64 = 5.0;
 /// Between looks further apart, the camera may have been anywhere.
 const LONGEST_GAP_S: f64 = 2.0;
 
@@ -68,6 +69,8 @@ struct Tie {
     seconds: f64,
     seen: DVec2,
     truly: DVec2,
+    /// How far GPS and the picture disagree there.
+    fit_error_m: f64,
 }
 
 pub fn apply(sheets: &mut [Sheet], origin: Position, points: &[KnownPoint]) -> Result<()> {
@@ -77,6 +80,7 @@ pub fn apply(sheets: &mut [Sheet], origin: Position, points: &[KnownPoint]) -> R
     let mut ties = (1..).zip(points).map(tie).collect::<Result<Vec<_>>>()?;
     ties.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
     let correction = fit(&ties)?;
+    ties.windows(2).try_for_each(|pair| check_agreement(&pair[0], &pair[1]))?;
     let centre = ties.iter().map(|tie| tie.truly).sum::<DVec2>() / ties.len() as f64;
     let reach_m = ties.iter().map(|tie| tie.truly.distance(centre)).fold(0.0, f64::max);
 
@@ -94,10 +98,29 @@ pub fn apply(sheets: &mut [Sheet], origin: Position, points: &[KnownPoint]) -> R
         placed.to_ground = Similarity::shifting(early.lerp(late, share)) * correction * placed.to_ground;
 
         let since_s = (seconds - before.seconds).abs().min((seconds - after.seconds).abs());
-        let wander_m = WANDERING_SHARE * placed.gps_error_m * (2.0 * (1.0 - (-since_s / WANDER_S).exp())).sqrt();
         let pointing_m = POINT_ERROR_M * (placed.to_ground.shift.distance(centre) / reach_m).max(1.0);
-        placed.gps_error_m = wander_m.hypot(pointing_m).hypot(early.distance(late) / 2.0);
+        placed.gps_error_m = wander_m(placed.gps_error_m, since_s).hypot(pointing_m).hypot(early.distance(late) / 2.0);
     }
+    Ok(())
+}
+
+/// How much the error of a receiver that is `error_m` off changes in so many `seconds`.
+fn wander_m(error_m: f64, seconds: f64) -> f64 {
+    WANDERING_SHARE * error_m * (2.0 * (1.0 - (-seconds / WANDER_S).exp())).sqrt()
+}
+
+/// Two points always fit, so a mistyped one shows only as more than GPS can have wandered between them.
+fn check_agreement(early: &Tie, late: &Tie) -> Result<()> {
+    let apart_m = (early.truly - early.seen).distance(late.truly - late.seen);
+    let fits_m = early.fit_error_m.hypot(late.fit_error_m);
+    let usual_m = wander_m(PLAIN_GPS_ERROR_M, late.seconds - early.seconds).hypot(2.0 * POINT_ERROR_M).hypot(fits_m);
+    ensure!(
+        apart_m <= MOST_DEVIATIONS * usual_m,
+        "the known points seen at {:.0} s and {:.0} s disagree by {apart_m:.1} m, which GPS cannot explain: \
+         check both, and --video-delay",
+        early.seconds,
+        late.seconds
+    );
     Ok(())
 }
 
@@ -140,7 +163,8 @@ impl KnownPoint {
             shift_m <= MAX_SHIFT_M,
             "it is {shift_m:.0} m from where it was seen, and the limit is {MAX_SHIFT_M} m"
         );
-        Ok(Tie { seconds, seen, truly })
+        let (sheet, _) = looks[looks.partition_point(|(_, look)| look.seconds <= seconds).saturating_sub(1)];
+        Ok(Tie { seconds, seen, truly, fit_error_m: sheet.placed.fit_error_m })
     }
 }
 

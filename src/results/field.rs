@@ -76,6 +76,11 @@ impl Sheet<'_> {
         self.placed.to_ground.apply(point.as_dvec2())
     }
 
+    /// The ground that one of its looks added, in square map units at the survey's scale.
+    pub fn area(&self, look: &Look) -> f64 {
+        look.area() * self.placed.relief.powi(2)
+    }
+
     pub fn error_m(&self) -> f64 {
         self.placed.gps_error_m.hypot(self.placed.fit_error_m)
     }

@@ -102,12 +102,12 @@ impl<'a> Results<'a> {
         let zones = Zones::new(&field, options)?;
         let (sums, whole) = (zones.sum(&field), Sum::of_field(&field));
         let correction = Correction::new(atlas, options, &field, &zones, &sums)?;
-        let reckoning =
-            Reckoning { field: &field, options, correction, scale_flag: field.scale.and_then(|scale| scale.flag) };
+        let scale_flag = field.scale.and_then(|scale| scale.flag);
+        let reckoning = Reckoning { field: &field, zones: &zones, options, correction, scale_flag };
         let mut rows = Vec::from_iter(zones.iter().zip(&sums).map(|(zone, sum)| reckoning.row(zone, sum)));
         let is_seedlings = atlas.row.tally.crop == Crop::Seedling;
         let crop_rows = is_seedlings.then(|| stand::find_gaps(&field, &zones, options.sowing, &mut rows)).flatten();
-        let (whole, warnings) = (reckoning.figures(&whole, 1.0), warnings(&field, options, &rows));
+        let (whole, warnings) = (reckoning.figures(&whole, 1.0), warnings(&field, options, &rows, &whole));
         Ok(Self { atlas, options, field, zones, rows, whole, correction, crop_rows, warnings })
     }
 
@@ -116,13 +116,20 @@ impl<'a> Results<'a> {
     }
 }
 
-fn warnings(field: &Field, options: &Options, rows: &[Row]) -> Vec<String> {
+fn warnings(field: &Field, options: &Options, rows: &[Row], whole: &Sum) -> Vec<String> {
     let withheld = Vec::from_iter(rows.iter().filter_map(|row| row.withheld.as_ref()));
-    let is_unseen = !options.plots.is_empty() && rows.iter().all(|row| row.position_error_m.is_none());
+    let is_unseen = !options.plots.is_empty() && rows.iter().all(|row| row.figures.is_none() && row.withheld.is_none());
+    let overlapping = Vec::from_iter(rows.iter().filter(|row| row.flags.contains(&rows::OVERLAPS)));
     let left_out = |count: f64, why: &str| (count >= 0.5).then(|| format!("{count:.0} counted {why} are left out"));
     let warnings = [
         withheld.first().map(|why| format!("{} of {} plots are withheld: {why}", withheld.len(), rows.len())),
         is_unseen.then(|| "the flight saw none of the plots".to_owned()),
+        (field.boundary.is_some() && whole.area == 0.0).then(|| "the flight saw nothing inside the boundary".into()),
+        (whole.area > 0.0 && whole.detected < 0.5)
+            .then(|| "nothing was found: unless the ground is bare, check the mode, and `cropcount plan`".into()),
+        overlapping.first().map(|Row { plot, .. }| {
+            format!("{} plots overlap, and count the same ground; check the corners of {plot}", overlapping.len())
+        }),
         left_out(field.in_transit, "during take-off, landing or transit"),
         left_out(field.unplaced, "without a GPS fix"),
     ];

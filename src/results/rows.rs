@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Options;
 use super::bias::{Correction, Z_95};
 use super::field::Field;
-use super::zones::{Sum, Zone};
+use super::zones::{Sum, Zone, Zones};
 use crate::quality::{Flag, Flags};
 use crate::survey::PLAIN_GPS_ERROR_M;
 
@@ -14,6 +14,7 @@ const CHANCE_ERRORS: f64 = 0.2;
 /// With none found, the number that cannot be ruled out at 95%.
 const RULE_OF_THREE: f64 = 3.0;
 const FULLY_SEEN: std::ops::RangeInclusive<f64> = 0.9..=1.1;
+pub const OVERLAPS: &str = "overlaps";
 
 pub struct Row {
     pub plot: String,
@@ -44,6 +45,7 @@ pub struct Figures {
 
 pub struct Reckoning<'a> {
     pub field: &'a Field<'a>,
+    pub zones: &'a Zones,
     pub options: &'a Options,
     pub correction: Correction,
     /// A doubt about the scale, which every row shares.
@@ -65,6 +67,7 @@ impl Reckoning<'_> {
             (zone.shape.0.is_empty(), "outside-boundary"),
             (!is_seen, "not-seen"),
             (is_lost, "withheld"),
+            (self.zones.is_overlapped(zone), OVERLAPS),
             (is_shown && covered < *FULLY_SEEN.start(), "partly-seen"),
             (is_shown && covered > *FULLY_SEEN.end(), "seen-twice"),
         ];

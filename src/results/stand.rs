@@ -11,7 +11,8 @@ use crate::seedling::{Rows, Seedling, Sowing, Stand};
 
 /// Also gives each of `rows` the length of its own gaps.
 pub fn find_gaps(field: &Field, zones: &Zones, sowing: Sowing, rows: &mut [Row]) -> Option<Rows> {
-    let area_m2 = field.looks().map(|(_, look)| look.area()).sum::<f64>() * field.scale?.metres_per_unit.powi(2);
+    let area_m2 =
+        field.looks().map(|(sheet, look)| sheet.area(look)).sum::<f64>() * field.scale?.metres_per_unit.powi(2);
     let footprints = field.looks().map(|(sheet, look)| {
         let footprint = look.footprint.moved(&sheet.placed.to_ground);
         let [min, max] = [footprint.bounds().min, footprint.bounds().max].map(|corner| corner.as_dvec2().to_array());

@@ -13,14 +13,17 @@ use super::clip::Rings;
 use super::field::{Field, Sheet, in_metres};
 use crate::plots::{MAX_PLOTS, Plot};
 use crate::pose::Position;
-use crate::quality::Flags;
-use crate::survey::Look;
+use crate::quality::{Flag, Flags};
+use crate::survey::{Look, Placed};
 
 /// The smallest of these that gives no more than `USUAL_CELLS` is used, unless the user has chosen.
 const GRID_SIDES: [f64; 7] = [1.0, 2.0, 5.0, 10.0, 20.0, 50.0, 100.0];
 const USUAL_CELLS: usize = 2500;
 /// Less shared ground than this, in square metres, is rounding.
 const SLIVER: f64 = 1e-6;
+const NOTABLE_RELIEF: f64 = 0.05;
+/// Hand-drawn neighbours share less of their area than this.
+const NOTABLE_OVERLAP: f64 = 0.1;
 
 pub struct Zone {
     pub id: String,
@@ -87,6 +90,15 @@ impl Zones {
         near.filter(move |&zone| self.zones[zone].shape.contains(&Point::new(place.x, place.y)))
     }
 
+    /// Whether it shares much of its ground with others, as a mistyped corner makes a plot do.
+    pub fn is_overlapped(&self, zone: &Zone) -> bool {
+        let Some([min, max]) = zone.rings.bounds() else { return false };
+        let near = self.index.locate_in_envelope_intersecting(AABB::from_corners(min.into(), max.into()));
+        let mut others = near.map(|entry| &self.zones[entry.data]).filter(|&other| !std::ptr::eq(other, zone));
+        let least = |other: &Zone| NOTABLE_OVERLAP * zone.rings.area().min(other.rings.area());
+        others.any(|other| zone.rings.shared_area(&other.rings) > least(other))
+    }
+
     pub fn sum(&self, field: &Field) -> Vec<Sum> {
         let mut sums = vec![Sum::default(); self.zones.len()];
         for (plant, place) in field.plants() {
@@ -105,8 +117,10 @@ impl Zones {
 
 impl Sum {
     pub fn of_field(field: &Field) -> Self {
-        let mut sum =
-            Sum { detected: field.plants().map(|(plant, _)| f64::from(plant.amount)).sum(), ..Sum::default() };
+        let mut sum = Sum {
+            detected: field.plants().fold(0.0, |sum, (plant, _)| sum + f64::from(plant.amount)),
+            ..Sum::default()
+        };
         let boundary = field.boundary.as_ref().map(|boundary| Rings::of(boundary, |at| at));
         for (sheet, look) in field.looks() {
             let ground = ground(sheet, look);
@@ -118,9 +132,13 @@ impl Sum {
     fn add_ground(&mut self, sheet: &Sheet, look: &Look, placed_area: f64) {
         if placed_area > SLIVER {
             self.placed_area += placed_area;
-            self.area += placed_area * look.area_factor / sheet.placed.to_ground.turn.length_squared();
+            let Placed { to_ground, relief, .. } = sheet.placed;
+            self.area += placed_area * look.area_factor * relief.powi(2) / to_ground.turn.length_squared();
             self.error_m = self.error_m.max(sheet.error_m());
             self.flags = self.flags.union(look.flags);
+            if relief.ln().abs() > NOTABLE_RELIEF {
+                self.flags.insert(Flag::ScaleContradicted);
+            }
         }
     }
 }

@@ -12,6 +12,7 @@ mod optics;
 mod pattern;
 mod placement;
 mod plant;
+mod relief;
 mod revisit;
 mod saved;
 mod scale;

@@ -11,6 +11,7 @@ use glam::DVec2;
 
 use super::layout::{Joint, Layout};
 use super::map::{Look, Submap};
+use super::relief;
 use super::scale::{Estimate, GPS_NOISE_M};
 use super::similarity::Similarity;
 use super::trust::REACH;
@@ -27,6 +28,7 @@ const MAX_ROUNDS: f64 = 80.0;
 /// Along a lone pass the picture's heading drifts unchecked, and beyond about 4 widths GPS has the truer shape.
 const LONE_PASS_ROUNDS: f64 = 8.0;
 const COMPASS_ERROR_RAD: f64 = 0.08;
+const MOST_STRETCH: f64 = 2.0;
 /// Looks further apart in time say nothing of the track between them.
 const LONGEST_GAP_S: f64 = 2.0;
 
@@ -46,6 +48,10 @@ pub struct Placed {
     pub gps_error_m: f64,
     /// The error that they cannot: from an uncertain heading, and from GPS and the picture disagreeing.
     pub fit_error_m: f64,
+    /// Its true size over that at the survey's scale. It is 1 unless GPS shows that the ground rises or falls.
+    pub relief: f64,
+    /// The position stood still while the ground went by.
+    is_stuck: bool,
 }
 
 pub struct Placement {
@@ -62,7 +68,9 @@ impl Placement {
         let looks = Vec::from_iter(submaps.iter().flat_map(|submap| &submap.looks));
         let Some((origin, scale)) = looks.iter().find_map(|look| look.pose.position).zip(scale) else {
             let zoom = Similarity::turning(DVec2::X * scale.map_or(1.0, |scale| scale.metres_per_unit));
-            let place = |pose| Some(Placed { to_ground: zoom * pose, gps_error_m: f64::INFINITY, fit_error_m: 0.0 });
+            let (gps_error_m, fit_error_m) = (f64::INFINITY, 0.0);
+            let place =
+                |pose| Some(Placed { to_ground: zoom * pose, gps_error_m, fit_error_m, relief: 1.0, is_stuck: false });
             return Self { origin: None, submaps: poses.into_iter().map(place).collect() };
         };
         let track = Vec::from_iter(
@@ -79,12 +87,15 @@ impl Placement {
         };
         let is_tied = Vec::from_iter(submaps.iter().zip(&joints).map(meets_another_pass));
         let [near, far] = share_fixes(sums, &joints, &is_tied);
+        let reliefs = relief::find(submaps, scale.metres_per_unit, fix);
         let placed = (0..submaps.len()).map(|submap| {
             // Where the plants tie passes together and their fixes disagree, it is GPS that has wandered.
             let wander_m = near[submap].mean().filter(|_| is_tied[submap]).map_or(0.0, Sums::possible_wander_m);
-            far[submap].place(poses[submap], scale, wander_m)
+            far[submap].place(poses[submap], scale, reliefs[submap], wander_m)
         });
-        Self { origin: Some(origin), submaps: placed.collect() }
+        let mut submaps = Vec::from_iter(placed);
+        doubt_stuck_stretches(&mut submaps);
+        Self { origin: Some(origin), submaps }
     }
 }
 
@@ -94,7 +105,16 @@ impl Submap {
         let origin = self.looks.iter().find_map(|look| look.pose.position)?;
         let pose = self.pose.at_scale(self.size());
         let sums = Sums::of(self, pose, |look| Some((look.pose.position?.east_south_of(origin), PLAIN_GPS_ERROR_M)));
-        Some((origin, sums.place(pose, scale, 0.0)?.to_ground))
+        Some((origin, sums.place(pose, scale, 1.0, 0.0)?.to_ground))
+    }
+}
+
+/// The ground of such a stretch may be anywhere along it.
+fn doubt_stuck_stretches(submaps: &mut [Option<Placed>]) {
+    let is_stuck = |placed: &Option<Placed>| placed.is_some_and(|placed| placed.is_stuck);
+    for stretch in submaps.chunk_by_mut(|a, b| is_stuck(a) == is_stuck(b)).filter(|stretch| is_stuck(&stretch[0])) {
+        let length_m: f64 = stretch.iter().flatten().map(|placed| placed.to_ground.scale()).sum();
+        stretch.iter_mut().flatten().for_each(|placed| placed.fit_error_m += length_m);
     }
 }
 
@@ -170,7 +190,7 @@ impl Sums {
     fn fit(self) -> (f64, DVec2, f64) {
         let spread = (self.squares - DVec2::new(self.map.length_squared(), self.gps.length_squared())).max(DVec2::ZERO);
         let covariance = self.cross - cross(self.map, self.gps);
-        let turn = Some(covariance / spread.x).filter(|turn| turn.length().is_normal()).unwrap_or(DVec2::X);
+        let turn = Some(covariance / spread.x).filter(|turn| turn.is_finite()).unwrap_or(DVec2::X);
         (spread.x, turn, (spread.y - turn.length_squared() * spread.x).max(0.0).sqrt())
     }
 
@@ -180,25 +200,32 @@ impl Sums {
     }
 
     /// `excused_m` is the part of the residual that is known to be no fault of the map's.
-    fn place(self, pose: Similarity, scale: Estimate, excused_m: f64) -> Option<Placed> {
-        let (mean, metres_per_unit) = (self.mean()?, scale.metres_per_unit);
+    fn place(self, pose: Similarity, scale: Estimate, relief: f64, excused_m: f64) -> Option<Placed> {
+        let (mean, metres_per_unit) = (self.mean()?, scale.metres_per_unit * relief);
         let (variance, by_gps, residual_m) = mean.fit();
 
         // Error that GPS shares along the whole stretch does not turn it; error that changes on the way does.
         let wander_m = (2.0 * residual_m).max(mean.error_m.min(2.0 * GPS_NOISE_M));
         let gps_weight = 12.0 * variance * (metres_per_unit / wander_m).powi(2);
         let compass_weight = mean.compass.length() / COMPASS_ERROR_RAD.powi(2);
-        let heading = by_gps.normalize() * gps_weight + mean.compass.normalize_or_zero() * compass_weight;
+        let heading = by_gps.normalize_or_zero() * gps_weight + mean.compass.normalize_or_zero() * compass_weight;
         let heading_error = heading.length().powf(-0.5).min(PI);
         let gps_share = gps_weight / (gps_weight + scale.error.powi(-2));
-        let zoom = metres_per_unit * (by_gps.length() / metres_per_unit).powf(gps_share);
+        let stretch = (by_gps.length() / metres_per_unit).powf(gps_share);
+        // A position that has stuck fits perfectly, at a scale of nothing.
+        let is_stuck = stretch.ln().abs() > MOST_STRETCH.ln();
+        let zoom = if is_stuck { metres_per_unit } else { metres_per_unit * stretch };
 
         let turn = heading.normalize_or(DVec2::X) * zoom;
         let lever_m = (pose.shift.distance(mean.map) + pose.scale() / 2.0) * zoom;
+        let extent_m = (12.0 * variance).sqrt() * zoom;
+        let misfit_m = if is_stuck { extent_m } else { (residual_m.powi(2) - excused_m.powi(2)).max(0.0).sqrt() };
         Some(Placed {
             to_ground: Similarity { turn, shift: mean.gps - turn.rotate(mean.map) } * pose,
             gps_error_m: mean.error_m,
-            fit_error_m: (residual_m.powi(2) - excused_m.powi(2)).max(0.0).sqrt().hypot(heading_error * lever_m),
+            fit_error_m: misfit_m.hypot(heading_error * lever_m),
+            relief,
+            is_stuck,
         })
     }
 }

@@ -212,12 +212,16 @@ impl Scale {
 }
 
 impl Leg {
-    /// Metres for each unit, as a complex number, and its relative error.
     fn estimate(&self) -> Option<(DVec2, f64)> {
-        let turn = self.fit.solve()?.turn;
-        let drift_m = (GPS_NOISE_M + GPS_DRIFT_M_PER_S * (self.seconds - self.began_s)).min(GPS_MAX_DRIFT_M);
-        // A GPS track that wanders about the picture's has shown itself to be worse than usual.
-        let drift_m = drift_m.max(5.0 * self.fit.residual());
-        Some((turn, drift_m / (self.fit.extent() * turn.length())))
+        gps_scale(&self.fit, self.seconds - self.began_s, f64::INFINITY)
     }
+}
+
+/// Metres for each unit, as a complex number, and its relative error, from a `fit` to the fixes of so many `seconds`.
+pub fn gps_scale(fit: &Fit, seconds: f64, receiver_error_m: f64) -> Option<(DVec2, f64)> {
+    let turn = fit.solve()?.turn;
+    let drift_m = (GPS_NOISE_M + GPS_DRIFT_M_PER_S * seconds).min(GPS_MAX_DRIFT_M).min(receiver_error_m);
+    // A GPS track that wanders about the picture's has shown itself to be worse than usual.
+    let drift_m = drift_m.max(5.0 * fit.residual());
+    Some((turn, drift_m / (fit.extent() * turn.length())))
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use super::raster::{Patch, Raster};
 use crate::crop::Crop;
 use crate::pipeline::Report;
-use crate::survey::{Estimate, Placement, Positioning, Submap, Survey};
+use crate::survey::{Estimate, Placed, Placement, Positioning, Submap, Survey};
 
 #[derive(Default)]
 pub struct LiveMap(Mutex<Copies>);
@@ -70,9 +70,9 @@ impl Outline {
     fn draw(&self) -> Raster {
         let placement = Placement::new(&self.submaps, self.scale, Positioning::default());
         let patches = self.submaps.iter().zip(&self.amounts).zip(placement.submaps).filter_map(|(patch, placed)| {
-            let ((submap, &amount), to_ground) = (patch, placed?.to_ground);
+            let ((submap, &amount), Placed { to_ground, relief, .. }) = (patch, placed?);
             let footprints = submap.looks.iter().map(|look| look.footprint.moved(&to_ground)).collect();
-            Some(Patch { footprints, amount, area: submap.looks.iter().map(|look| look.area()).sum() })
+            Some(Patch { footprints, amount, area: submap.looks.iter().map(|look| look.area() * relief.powi(2)).sum() })
         });
         Raster::draw(&Vec::from_iter(patches), self.scale.is_some(), placement.origin.is_some())
     }

@@ -78,6 +78,55 @@ fn wrong_known_points_are_refused() {
 }
 
 #[test]
+fn a_known_point_that_is_a_few_metres_out_is_refused() {
+    let trial = Trial::new(1, 10);
+    let points = [trial.marker(1.0), trial.marker(28.0).replace("28s", "25s")];
+    let options = Options { known_points: points.map(|it| it.parse().unwrap()).into(), ..Options::default() };
+    let message = format!("{:#}", Results::new(&trial.atlas(), &options).err().unwrap());
+    assert!(message.contains("at 1 s and 25 s disagree by 3.0 m"), "{message}");
+}
+
+#[test]
+fn a_position_that_sticks_gives_no_plot_its_neighbours_plants_and_loses_no_area() {
+    let trial = Trial { gps_error: |at| DVec2::NEG_Y * (at - 16.5).max(0.0), ..Trial::new(1, 14) };
+    let errors = errors(&trial, Options { positioning: RTK, ..Options::default() });
+    assert_all_within(0.08, &errors[..3]);
+    assert!(errors[5..].iter().all(Option::is_none), "{errors:.3?}");
+    let (atlas, options) = (trial.atlas(), Options { positioning: RTK, ..Options::default() });
+    let area_m2 = Results::new(&atlas, &options).unwrap().whole.area_m2.unwrap();
+    assert!((area_m2 / 42.0 - 1.0).abs() < 0.02, "{area_m2}");
+}
+
+/// The density of each 10 m of a lane, as the ground falls by so much under a level or a terrain-following aircraft.
+fn densities_on_a_slope(fall_m: f64, follows_terrain: bool, positioning: Positioning) -> Vec<f64> {
+    let mut flight = Flight::new(1);
+    (flight.speed, flight.wander, flight.truth) = (2.0, 0.015, None);
+    for metre in 1..=100 {
+        let fallen_m = fall_m * (f64::from(metre) / 100.0 - 0.5);
+        flight.height_error_m = -fallen_m;
+        let height = if follows_terrain { 4.0 } else { 4.0 + fallen_m };
+        flight.go(Place { at: flight.place.at - DVec2::Y, height, ..flight.place }, 0.5);
+    }
+    let atlas = Atlas::unrecorded(Crop::Wheat, &flight.survey, provenance());
+    let options = Options { positioning, grid_m: Some(10.0), ..Options::default() };
+    let figures = Results::new(&atlas, &options).unwrap().rows.into_iter().filter_map(|row| row.figures);
+    figures.filter(|it| it.area_m2.unwrap() > 3.0).map(|it| it.per_m2.unwrap()).collect()
+}
+
+#[test]
+fn a_slope_is_not_taken_for_a_change_in_density() {
+    for (positioning, fall_m, tolerance) in
+        [(RTK, 0.0, 4.0), (RTK, 2.0, 9.0), (Positioning::default(), 0.0, 4.0), (Positioning::default(), 2.0, 14.0)]
+    {
+        for follows_terrain in [false, true] {
+            let densities = densities_on_a_slope(fall_m, follows_terrain, positioning);
+            let is_right = densities.iter().all(|per_m2| (per_m2 - 100.0).abs() < tolerance);
+            assert!(densities.len() >= 9 && is_right, "{fall_m} m, {positioning:?}: {densities:.0?}");
+        }
+    }
+}
+
+#[test]
 fn a_mistyped_known_point_is_never_off_the_earth() {
     let (mut random, mut accepted) = (fastrand::Rng::with_seed(3), 0);
     for _ in 0..20_000 {

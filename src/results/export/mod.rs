@@ -76,10 +76,14 @@ impl Results<'_> {
             anyhow::Ok((file.into_inner().map_err(|error| error.into_error())?, folder.join(export.file_name())))
         };
         let write = || {
-            let exports = Export::ALL.into_iter().filter(|export| export.applies_to(self.atlas.row.tally.crop));
-            for (draft, path) in exports.map(draft).collect::<Result<Vec<_>>>()? {
+            let (exports, others): (Vec<_>, _) =
+                Export::ALL.into_iter().partition(|export| export.applies_to(self.atlas.row.tally.crop));
+            for (draft, path) in exports.into_iter().map(draft).collect::<Result<Vec<_>>>()? {
                 draft.persist(path)?;
             }
+            // One left by the other crop would pass for part of these results.
+            let others = others.into_iter().map(|export| folder.join(export.file_name()));
+            others.filter(|path| path.exists()).try_for_each(std::fs::remove_file)?;
             anyhow::Ok(())
         };
         write().with_context(|| format!("cannot write the results into {}", folder.display()))
