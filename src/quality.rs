@@ -15,10 +15,11 @@ pub enum Flag {
     Oblique,
     ScaleAssumed,
     ScaleContradicted,
+    Unfamiliar,
 }
 
 impl Flag {
-    pub const ALL: [Flag; 11] = [
+    pub const ALL: [Flag; 12] = [
         Flag::Dark,
         Flag::Blurred,
         Flag::MotionLost,
@@ -30,6 +31,7 @@ impl Flag {
         Flag::Oblique,
         Flag::ScaleAssumed,
         Flag::ScaleContradicted,
+        Flag::Unfamiliar,
     ];
 
     pub fn name(self) -> &'static str {
@@ -54,6 +56,7 @@ impl Flag {
             Flag::Oblique => ("oblique", "Camera not pointing down: ground skipped"),
             Flag::ScaleAssumed => ("scale-assumed", "Area is a guess: set canopy height"),
             Flag::ScaleContradicted => ("scale-contradicted", "Height or lens disagrees with GPS"),
+            Flag::Unfamiliar => ("unfamiliar", "No distinct seedlings: check the mode"),
         }
     }
 }

@@ -115,6 +115,7 @@ def test_blurred_ground_stays_out_of_the_area(altered, plain):
 
 def test_a_cut_back_to_ground_already_seen_is_recognised(altered, plain):
     twice = altered("split[a][b];[a][b]concat")
+    assert "unfamiliar" not in once["flags"]
     assert twice["count"] == pytest.approx(plain["count"], rel=0.03)
     assert "motion-lost" in twice["flags"]
 
@@ -144,7 +145,12 @@ def test_seedlings_flown_over_twice_are_counted_once(count, shared, tmp_path):
     both_ways = ffmpeg("-i", video, "-filter_complex", "split[a][b];[b]reverse[c];[a][c]concat", tmp_path / "b.mp4")
     once, twice = (count(path, "--mode", "seedling") for path in (video, both_ways))
     assert once["unit"] == "plants" and once["count"] == pytest.approx(truth["count"], rel=0.1)
+    assert "unfamiliar" not in once["flags"]
     assert twice["count"] == pytest.approx(once["count"], rel=0.03)
+
+
+def test_wheat_counted_as_seedlings_is_flagged(count, brisk):
+    assert "unfamiliar" in count(brisk[0], "--mode", "seedling")["flags"]
 
 
 @pytest.mark.parametrize(

@@ -188,6 +188,15 @@ def test_seedlings_are_resampled_to_the_models_resolution(detect, field, tmp_pat
     assert [unscaled[key] for key in ("flags", "area_m2", "emergence", "rows")] == [["scale-assumed"], None, None, None]
 
 
+def test_seedling_mode_flags_most_wheat_and_no_seedlings(detect, shared):
+    seedlings = detect(shared / "data/seedlings/val", *AT_3_MM)
+    assert not any("unfamiliar" in result["flags"] for result in seedlings)
+    wheat = detect(shared / "data/wheat/val", *SEEDLINGS, "--mm-per-pixel", 0.7)
+    flagged = ["unfamiliar" in result["flags"] for result in wheat if result["count"] >= 5]
+    print(sum(flagged), "of", len(flagged))
+    assert sum(flagged) > len(flagged) / 2
+
+
 def test_a_buried_stretch_of_row_is_a_gap_and_a_transparent_one_is_not(detect, maize, tmp_path):
     path, points = next(iter(maize.items()))
     photo, (left, right) = Image.open(path).convert("RGBA"), (700, 1200)

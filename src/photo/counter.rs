@@ -54,7 +54,7 @@ struct Scene {
 
 struct Found {
     count: Number,
-    too_small: bool,
+    doubt: Option<Doubt>,
     detail: Detail,
 }
 
@@ -85,7 +85,7 @@ impl Counter {
         let is_unscaled = self.crop == Crop::Seedling && scene.ground.is_none();
         let doubts = [
             scene.fault(self.crop),
-            found.too_small.then_some(Doubt::TooSmall),
+            found.doubt,
             scale_doubt.or(is_unscaled.then_some(Doubt::ScaleAssumed(UNKNOWN_SCALE))),
         ];
         Ok(Report {
@@ -126,9 +126,10 @@ impl Scene {
         let down_to = |score: f32| heads.iter().filter(move |head| head.score >= score);
         let as_box =
             |Detection { rect, score }: &Detection| [rect.min.x, rect.min.y, rect.size().x, rect.size().y, *score];
+        let is_coarse = self.metres_per_pixel().is_some_and(|metres| metres > COARSEST_WHEAT_M);
         Ok(Found {
             count: down_to(threshold).count().into(),
-            too_small: too_small || self.metres_per_pixel().is_some_and(|metres| metres > COARSEST_WHEAT_M),
+            doubt: (too_small || is_coarse).then_some(Doubt::TooSmall),
             detail: Detail::Wheat { boxes: down_to(min_score).map(as_box).collect() },
         })
     }
@@ -148,7 +149,7 @@ impl Scene {
         let count = Number::from_f64((count * 10.0).round() / 10.0).filter(|_| density.total().is_finite());
         Ok(Found {
             count: count.context("the model's density is not a number")?,
-            too_small,
+            doubt: too_small.then_some(Doubt::TooSmall).or(density.is_diffuse().then_some(Doubt::Unfamiliar)),
             detail: Detail::Seedling { emergence, rows, heat_map: heat_map.map(|path| path.display().to_string()) },
         })
     }

@@ -10,6 +10,7 @@ pub enum Doubt {
     Blurred,
     Grey,
     TooSmall,
+    Unfamiliar,
     Oblique,
     /// With what was assumed.
     ScaleAssumed(&'static str),
@@ -23,6 +24,7 @@ impl Doubt {
             Doubt::Blurred => (Flag::Blurred.name(), "the picture is blurred, so plants will have been missed"),
             Doubt::Grey => ("grey", "seedlings are found by their colour, and this picture has none"),
             Doubt::TooSmall => (Flag::TooSmall.name(), "plants are too small to count: fly lower or zoom in"),
+            Doubt::Unfamiliar => (Flag::Unfamiliar.name(), "no distinct seedlings: check the mode and the scale"),
             Doubt::Oblique => {
                 (Flag::Oblique.name(), "the camera does not point down, so no one scale fits the picture")
             }

@@ -145,7 +145,11 @@ impl Detectors {
             _ => {
                 let counter = self.seedlings.as_mut().context("no seedling model is loaded")?;
                 let metres_per_pixel = step.optics.project(Crop::Seedling, view, &step.pose, 0.0).metres_per_pixel();
-                counter.density(&picture, view.ground, metres_per_pixel)?.hills(&mut step.detections);
+                let density = counter.density(&picture, view.ground, metres_per_pixel)?;
+                density.hills(&mut step.detections);
+                if density.is_diffuse() {
+                    step.flags.insert(Flag::Unfamiliar);
+                }
                 counter.is_too_coarse(metres_per_pixel)
             }
         };

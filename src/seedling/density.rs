@@ -8,6 +8,9 @@ use crate::geometry::{Detection, Rect};
 const PLANT_CELLS: f32 = 4.5;
 /// Hills of density smaller than this share of a plant are noise.
 const MIN_HILL: f32 = 0.005;
+/// On each of 65 training photographs, the cells about a unit of density held over 0.73 of a plant. On wheat, 0.46.
+const LEAST_FOCUS: f64 = 0.55;
+const FEWEST_TO_JUDGE: f64 = 5.0;
 
 #[derive(Default)]
 pub struct DensityMap {
@@ -41,6 +44,13 @@ impl DensityMap {
         self.plants.iter().copied().map(f64::from).sum()
     }
 
+    /// Whether its density is spread thinly, as it is where the network knows nothing in the picture for a seedling.
+    pub fn is_diffuse(&self) -> bool {
+        let about = |index| around(index, self.size).map(|other| self.plants[other]).sum::<f32>();
+        let focus: f64 = (0..).zip(&self.plants).map(|(index, density)| f64::from(density * about(index))).sum();
+        self.total() >= FEWEST_TO_JUDGE && focus < LEAST_FOCUS * self.total()
+    }
+
     /// Plants for each cell at a point of the picture, blended between the four cells around it.
     pub fn at(&self, point: Vec2) -> f32 {
         let place = ((point - self.area.min) / self.cell - 0.5).clamp(Vec2::ZERO, (self.size - 1).as_vec2());
@@ -56,9 +66,7 @@ impl DensityMap {
         let cell_of = |index: usize| USizeVec2::new(index % size.x, index / size.x);
         self.uphill.clear();
         self.uphill.extend((0..plants.len()).map(|index| {
-            let (low, high) = (cell_of(index).saturating_sub(USizeVec2::ONE), (cell_of(index) + 1).min(size - 1));
-            let around = (low.y..=high.y).flat_map(|y| y * size.x + low.x..=y * size.x + high.x);
-            around.fold(index, |best, other| if plants[other] > plants[best] { other } else { best })
+            around(index, size).fold(index, |best, other| if plants[other] > plants[best] { other } else { best })
         }));
         self.hills.clear();
         self.hills.resize(plants.len(), (0.0, Vec2::ZERO));
@@ -77,6 +85,13 @@ impl DensityMap {
             Detection { rect: Rect::around(centre, Vec2::splat(PLANT_CELLS * self.cell)), score }
         }));
     }
+}
+
+/// A cell and its neighbours.
+fn around(index: usize, size: USizeVec2) -> impl Iterator<Item = usize> {
+    let cell = USizeVec2::new(index % size.x, index / size.x);
+    let (low, high) = (cell.saturating_sub(USizeVec2::ONE), (cell + 1).min(size - 1));
+    (low.y..=high.y).flat_map(move |y| y * size.x + low.x..=y * size.x + high.x)
 }
 
 #[cfg(test)]
