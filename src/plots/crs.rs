@@ -10,6 +10,10 @@ use proj4rs::Proj;
 /// Each marks a datum that is within a metre or two of WGS84. Older ones need grids that we do not carry.
 const MODERN: [&str; 5] = ["+datum=WGS84", "+datum=NAD83", "+ellps=WGS84", "+ellps=GRS80", "+a=6378137"];
 
+/// These share its ellipsoid but lie 3 to 320 m off, which a .prj does not say.
+const SHIFTED: [&str; 8] =
+    ["D_Israel", "IG05", "D_GGRS_1987", "D_ST87", "D_Vietnam_2000", "D_Cyprus_Geodetic", "D_NGN", "D_Kuwait_Utility"];
+
 /// A real projection has a few dozen.
 const MAX_WKT_BRACKETS: usize = 256;
 
@@ -57,6 +61,8 @@ impl Crs {
         // The library recurses at each, and would overflow the stack.
         let brackets = wkt.matches(['[', '(']).count();
         ensure!(brackets <= MAX_WKT_BRACKETS, "its .prj has more than the limit of {MAX_WKT_BRACKETS} brackets");
+        let is_shifted = SHIFTED.iter().any(|datum| wkt.contains(&format!("DATUM[\"{datum}")));
+        ensure!(!is_shifted, "its datum is metres or more from WGS84; save it in WGS84 or UTM");
         if wkt.contains("\"WGS_1984_Web_Mercator_Auxiliary_Sphere\"") {
             return "EPSG:3857".parse();
         }
@@ -69,6 +75,8 @@ impl Crs {
         let build = |definition: String| {
             let is_modern = definition.split(' ').any(|term| MODERN.contains(&term.trim_end_matches(".0")));
             ensure!(is_modern, "its datum is not WGS84, ETRS89, NAD83 or the like");
+            // The library passes over this spelling of the scale factor.
+            let definition = definition.replace("+k_0=", "+k=");
             let [from, to] = [&definition, "+proj=longlat +datum=WGS84"].map(Proj::from_proj_string);
             let (from, to) = (from?, to?);
             Ok(if from.is_latlong() { Crs::Degrees } else { Crs::Projected(Arc::new([from, to])) })
