@@ -73,7 +73,7 @@ def test_gdal_opens_the_results(survey):
         ("a.shp", "EPSG:32631"),
         ("a.shp", "EPSG:25831"),
         # Lambert's conic in metres, in feet and with one parallel; Lambert's and Albers's equal-area; Web Mercator.
-        *(("a.shp", f"EPSG:{code}") for code in (2154, 2263, 3448, 3035, 5070, 3857)),
+        *(("a.shp", f"EPSG:{code}") for code in (2154, 2263, 6792, 3035, 5070, 3857)),
         ("a.geojson", "EPSG:2154"),
         ("a.kml", ""),
     ],
@@ -124,6 +124,8 @@ def test_a_trimmed_video_is_placed_only_once_its_start_is_given(cropcount, demo_
 def test_an_old_datum_is_refused_by_name(survey, export, tmp_path):
     run("ogr2ogr", "-t_srs", "EPSG:23031", tmp_path / "a.shp", survey.plots)
     assert "cannot convert ED_1950_UTM_Zone_31N" in export("--plots", tmp_path / "a.shp", code=2)
+    run("ogr2ogr", "-t_srs", "EPSG:2100", tmp_path / "greek.shp", survey.plots)
+    assert "its datum is metres or more from WGS84" in export("--plots", tmp_path / "greek.shp", code=2)
 
 
 def test_plain_gps_withholds_narrow_plots_until_it_is_aligned(cropcount, demo_flight, survey, export, tmp_path):
@@ -199,6 +201,11 @@ def test_a_split_recording_counts_as_the_whole(cropcount, demo_flight, survey, t
         pairs = zip(records[:120], records[120 * nth :], strict=False)
         part.with_suffix(".SRT").write_text("".join(f"{a[: a.index('[')]}{b[b.index('[') :]}\n\n" for a, b in pairs))
     joined = count(cropcount, *parts)
+    trimmed = tmp_path / "trimmed.mp4"
+    run("ffmpeg", "-v", "error", "-ss", "1", "-i", parts[0], "-preset", "ultrafast", "-crf", "16", trimmed)
+    shutil.copy(parts[0].with_suffix(".SRT"), trimmed.with_suffix(".srt"))
+    count(cropcount, trimmed, parts[1], "--telemetry-offset", "1", "--plots", survey.plots, *RTK, "--out", tmp_path)
+    assert list(table(tmp_path)["count"][1:3]) == pytest.approx(list(survey.rows["count"][1:3]), rel=0.06)
     assert joined["frames"] == 240 and joined["flags"] == survey.printed["flags"]
     assert joined["count"] == pytest.approx(survey.printed["count"], rel=0.03)
     assert joined["area_m2"] == pytest.approx(survey.printed["area_m2"], rel=0.01)

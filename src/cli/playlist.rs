@@ -49,10 +49,13 @@ impl Playlist {
             let before = parts.last().map(|part| anyhow::Ok((part, known(part)?))).transpose()?;
             let (starts_s, played_s) = before.map_or((0.0, 0.0), |(part, s)| (part.starts_s + s, part.played_s + s));
             let mut part = Part { path: path.clone(), duration_s, starts_s, played_s, telemetry: None, doubt: None };
-            let into_log_s = offset_s.unwrap_or(0.0) + log.map_or(0.0, |_| played_s);
+            let into_log_s = match (log, before) {
+                (None, Some(_)) => 0.0,
+                _ => offset_s.unwrap_or(0.0) + played_s,
+            };
             let is_last = parts.len() + 1 == videos.len();
             part.read_telemetry(log, into_log_s, offset_s.is_none() && (log.is_none() || is_last))?;
-            if before.is_some_and(|(before, end_s)| is_another_flight(before.last_pose(end_s), part.pose(0.0))) {
+            if before.is_some_and(|(before, end_s)| is_another_flight(before.pose_near(end_s), part.pose_near(0.0))) {
                 part.starts_s = (starts_s / NEXT_FLIGHT_S).ceil() * NEXT_FLIGHT_S;
                 log::info!("{} is another flight; its time counts from {} s", path.display(), part.starts_s);
             }
@@ -70,10 +73,8 @@ impl Playlist {
     /// A wrong start moves every plant along the track, which spoils places but hardly the totals.
     pub fn check_start(&self, places_matter: bool) -> Result<()> {
         for doubt in self.parts.iter().filter_map(|part| part.doubt.as_ref()) {
-            let advice =
-                format!("{doubt}: say with --telemetry-offset how many seconds into it the video starts, or 0");
-            ensure!(!places_matter, Usage(anyhow!(advice)));
-            log::warn!("{advice}");
+            ensure!(!places_matter, Usage(anyhow!("{doubt}")));
+            log::warn!("{doubt}");
         }
         Ok(())
     }
@@ -146,8 +147,8 @@ impl Part {
         self.telemetry.as_ref()?.at(seconds)
     }
 
-    fn last_pose(&self, duration_s: f64) -> Option<Pose> {
-        self.pose(self.telemetry.as_ref()?.end_s().min(duration_s))
+    fn pose_near(&self, seconds: f64) -> Option<Pose> {
+        self.telemetry.as_ref()?.near(seconds)
     }
 
     fn read_telemetry(&mut self, log: Option<&Path>, offset_s: f64, should_end_together: bool) -> Result<()> {
@@ -163,7 +164,12 @@ impl Part {
         if self.duration_s.as_ref().is_some_and(is_suspect)
             && let Some(video_s) = Video::exact_duration_s(&self.path)?.filter(is_suspect)
         {
-            self.doubt = Some(format!("{name} lasts {end_s:.1} s and the video {video_s:.1} s"));
+            let remedy = if log.is_none() && self.played_s > 0.0 {
+                "give --telemetry-offset 0 if they start together, or else count it by itself"
+            } else {
+                "say with --telemetry-offset how many seconds into it the video starts, or 0"
+            };
+            self.doubt = Some(format!("{name} lasts {end_s:.1} s and the video {video_s:.1} s: {remedy}"));
         }
         Ok(())
     }

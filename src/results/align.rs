@@ -7,7 +7,7 @@ use glam::{DVec2, Vec2};
 
 use super::field::Sheet;
 use crate::pose::Position;
-use crate::survey::{Fit, Look, PLAIN_GPS_ERROR_M, Similarity, WANDERING_SHARE};
+use crate::survey::{Fit, Look, PLAIN_GPS_ERROR_M, Placed, Similarity, WANDERING_SHARE};
 
 /// How well a marker can be pointed out, and is on the map.
 const POINT_ERROR_M: f64 = 0.1;
@@ -69,8 +69,8 @@ struct Tie {
     seconds: f64,
     seen: DVec2,
     truly: DVec2,
-    /// How far GPS and the picture disagree there.
-    fit_error_m: f64,
+    /// Of the ground there.
+    placed: Placed,
 }
 
 pub fn apply(sheets: &mut [Sheet], origin: Position, points: &[KnownPoint]) -> Result<()> {
@@ -112,8 +112,9 @@ fn wander_m(error_m: f64, seconds: f64) -> f64 {
 /// Two points always fit, so a mistyped one shows only as more than GPS can have wandered between them.
 fn check_agreement(early: &Tie, late: &Tie) -> Result<()> {
     let apart_m = (early.truly - early.seen).distance(late.truly - late.seen);
-    let fits_m = early.fit_error_m.hypot(late.fit_error_m);
-    let usual_m = wander_m(PLAIN_GPS_ERROR_M, late.seconds - early.seconds).hypot(2.0 * POINT_ERROR_M).hypot(fits_m);
+    let fits_m = early.placed.fit_error_m.hypot(late.placed.fit_error_m);
+    let gps_error_m = PLAIN_GPS_ERROR_M.max(early.placed.gps_error_m).max(late.placed.gps_error_m);
+    let usual_m = wander_m(gps_error_m, late.seconds - early.seconds).hypot(2.0 * POINT_ERROR_M).hypot(fits_m);
     ensure!(
         apart_m <= MOST_DEVIATIONS * usual_m,
         "the known points seen at {:.0} s and {:.0} s disagree by {apart_m:.1} m, which GPS cannot explain: \
@@ -164,7 +165,7 @@ impl KnownPoint {
             "it is {shift_m:.0} m from where it was seen, and the limit is {MAX_SHIFT_M} m"
         );
         let (sheet, _) = looks[looks.partition_point(|(_, look)| look.seconds <= seconds).saturating_sub(1)];
-        Ok(Tie { seconds, seen, truly, fit_error_m: sheet.placed.fit_error_m })
+        Ok(Tie { seconds, seen, truly, placed: sheet.placed })
     }
 }
 

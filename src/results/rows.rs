@@ -13,6 +13,9 @@ use crate::survey::PLAIN_GPS_ERROR_M;
 const CHANCE_ERRORS: f64 = 0.2;
 /// With none found, the number that cannot be ruled out at 95%.
 const RULE_OF_THREE: f64 = 3.0;
+/// One standard deviation of an area that has been corrected for a slope, unless the correction itself is less.
+const SLOPE_ERROR: f64 = 0.05;
+const NOTABLE_SLOPE_CORRECTION: f64 = 0.1;
 const FULLY_SEEN: std::ops::RangeInclusive<f64> = 0.9..=1.1;
 pub const OVERLAPS: &str = "overlaps";
 
@@ -71,7 +74,9 @@ impl Reckoning<'_> {
             (is_shown && covered < *FULLY_SEEN.start(), "partly-seen"),
             (is_shown && covered > *FULLY_SEEN.end(), "seen-twice"),
         ];
-        let doubts = sum.flags.union(Flags::from_iter(self.scale_flag.filter(|_| is_shown)));
+        let slope_flag = (sum.slope_correction > NOTABLE_SLOPE_CORRECTION).then_some(Flag::ScaleContradicted);
+        let scale_flags = self.scale_flag.into_iter().chain(slope_flag).filter(|_| is_shown);
+        let doubts = sum.flags.union(Flags::from_iter(scale_flags));
         Row {
             plot: zone.id.clone(),
             figures: is_shown.then(|| self.figures(sum, covered)),
@@ -92,6 +97,7 @@ impl Reckoning<'_> {
         let area_m2 = scale.map(|scale| sum.area * scale.metres_per_unit.powi(2));
         let per_m2 = area_m2.filter(|&area| area > 0.0).map(|area| count / area);
         let area_error = scale.filter(|_| !covers_scale).map_or(0.0, |scale| 2.0 * scale.error);
+        let area_error = area_error.hypot(sum.slope_correction.min(SLOPE_ERROR));
         // The part that was not seen is known only as well as a random sample tells it.
         let chance = (CHANCE_ERRORS + (1.0 - covered).max(0.0)) / sum.detected.max(1.0);
         let spread = (Z_95 * (bias.powi(2) + area_error.powi(2) + chance).sqrt()).exp();

@@ -13,7 +13,7 @@ use super::clip::Rings;
 use super::field::{Field, Sheet, in_metres};
 use crate::plots::{MAX_PLOTS, Plot};
 use crate::pose::Position;
-use crate::quality::{Flag, Flags};
+use crate::quality::Flags;
 use crate::survey::{Look, Placed};
 
 /// The smallest of these that gives no more than `USUAL_CELLS` is used, unless the user has chosen.
@@ -21,9 +21,10 @@ const GRID_SIDES: [f64; 7] = [1.0, 2.0, 5.0, 10.0, 20.0, 50.0, 100.0];
 const USUAL_CELLS: usize = 2500;
 /// Less shared ground than this, in square metres, is rounding.
 const SLIVER: f64 = 1e-6;
-const NOTABLE_RELIEF: f64 = 0.05;
 /// Hand-drawn neighbours share less of their area than this.
 const NOTABLE_OVERLAP: f64 = 0.1;
+/// The box about a long, slanting strip touches those of all the others.
+const MOST_NEIGHBOURS: usize = 64;
 
 pub struct Zone {
     pub id: String,
@@ -50,6 +51,8 @@ pub struct Sum {
     /// The worst over that ground.
     pub error_m: f64,
     pub flags: Flags,
+    /// The largest, as a share of the area.
+    pub slope_correction: f64,
 }
 
 impl Zones {
@@ -92,9 +95,10 @@ impl Zones {
 
     /// Whether it shares much of its ground with others, as a mistyped corner makes a plot do.
     pub fn is_overlapped(&self, zone: &Zone) -> bool {
-        let Some([min, max]) = zone.rings.bounds() else { return false };
+        let Some([min, max]) = zone.rings.bounds().filter(|_| self.grid_side.is_none()) else { return false };
         let near = self.index.locate_in_envelope_intersecting(AABB::from_corners(min.into(), max.into()));
-        let mut others = near.map(|entry| &self.zones[entry.data]).filter(|&other| !std::ptr::eq(other, zone));
+        let mut others =
+            near.take(MOST_NEIGHBOURS).map(|entry| &self.zones[entry.data]).filter(|&other| !std::ptr::eq(other, zone));
         let least = |other: &Zone| NOTABLE_OVERLAP * zone.rings.area().min(other.rings.area());
         others.any(|other| zone.rings.shared_area(&other.rings) > least(other))
     }
@@ -136,9 +140,7 @@ impl Sum {
             self.area += placed_area * look.area_factor * relief.powi(2) / to_ground.turn.length_squared();
             self.error_m = self.error_m.max(sheet.error_m());
             self.flags = self.flags.union(look.flags);
-            if relief.ln().abs() > NOTABLE_RELIEF {
-                self.flags.insert(Flag::ScaleContradicted);
-            }
+            self.slope_correction = self.slope_correction.max(2.0 * relief.ln().abs());
         }
     }
 }

@@ -94,6 +94,12 @@ impl Telemetry {
         pose_at(seconds, earlier.last().map(timed), later.first().map(timed))
     }
 
+    /// The same at the video's start or end, which a record each second may fall short of.
+    pub fn near(&self, video_seconds: f64) -> Option<Pose> {
+        let nearest_s = video_seconds.clamp(self.records.first()?.seconds - self.offset_s, self.end_s());
+        self.at(if (nearest_s - video_seconds).abs() <= LONGEST_GAP_S / 2.0 { nearest_s } else { video_seconds })
+    }
+
     fn in_order(unchecked: Vec<Record>) -> Telemetry {
         let mut records: Vec<Record> = Vec::with_capacity(unchecked.len());
         for record in unchecked {

@@ -208,8 +208,8 @@ mod tests {
         ] {
             let Some(path) = shared_sample(&format!("srt/{name}")) else { return };
             let telemetry = Telemetry::read(&path).unwrap();
-            let Record { seconds, pose } = telemetry.records[0];
-            assert!(seconds <= 1.0 && is_near(pose.position, latitude, longitude), "{name}: {pose:?}");
+            let pose = telemetry.near(0.0).unwrap();
+            assert!(is_near(pose.position, latitude, longitude), "{name}: {pose:?}");
             assert_eq!((pose.above_take_off_m, pose.focal_length_mm), (height, focal_length), "{name}");
             assert!(telemetry.records.iter().all(|record| record.pose.position.is_some()), "{name}");
         }

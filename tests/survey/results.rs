@@ -84,6 +84,8 @@ fn a_known_point_that_is_a_few_metres_out_is_refused() {
     let options = Options { known_points: points.map(|it| it.parse().unwrap()).into(), ..Options::default() };
     let message = format!("{:#}", Results::new(&trial.atlas(), &options).err().unwrap());
     assert!(message.contains("at 1 s and 25 s disagree by 3.0 m"), "{message}");
+    let options = Options { positioning: Positioning { error_m: Some(10.0), ..RTK }, ..options };
+    assert!(Results::new(&trial.atlas(), &options).is_ok(), "a receiver that is 10 m off may wander that far");
 }
 
 #[test]
