@@ -114,6 +114,8 @@ impl Map {
     }
 
     pub fn open(&mut self, submap: Submap) {
+        // Only the newest gets more plants, and the room left over would be a third of the map.
+        self.submaps.last_mut().into_iter().for_each(|full| full.plants.shrink_to_fit());
         let entry = |point: DVec2| GeomWithData::new(point.to_array(), self.submaps.len());
         self.by_place.insert(entry(submap.pose.shift));
         submap.bearings.fix.into_iter().for_each(|fix| self.by_fix.insert(entry(fix)));
