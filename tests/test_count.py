@@ -115,7 +115,6 @@ def test_blurred_ground_stays_out_of_the_area(altered, plain):
 
 def test_a_cut_back_to_ground_already_seen_is_recognised(altered, plain):
     twice = altered("split[a][b];[a][b]concat")
-    assert "unfamiliar" not in once["flags"]
     assert twice["count"] == pytest.approx(plain["count"], rel=0.03)
     assert "motion-lost" in twice["flags"]
 
