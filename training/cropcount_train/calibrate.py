@@ -18,6 +18,7 @@ from .export import make_portable
 from .footage import pictures
 from .runtime import OnnxModel
 from .seedling import evaluate as seedling
+from .shortcuts import take_shortcuts
 from .wheat import evaluate as wheat
 
 # TensorRT takes only symmetric ranges and floating-point biases, quantises weights itself,
@@ -95,8 +96,8 @@ def _float_nodes(graph: onnx.GraphProto, recipe: Int8Recipe) -> list[str]:
 
 
 def quantise(source: Path, target: Path, inputs: list[np.ndarray], recipe: Int8Recipe, *, cpu_only: bool) -> None:
-    graph = onnx.load(source).graph
-    if any(node.op_type == "QuantizeLinear" for node in graph.node):
+    original = onnx.load(source)
+    if any(node.op_type == "QuantizeLinear" for node in original.graph.node):
         raise InputError(f"{source}: is INT8 already; calibrate the model that it was made from")
     # The quantiser advises, on the root logger, a clean-up that `export` has done.
     logging.getLogger().setLevel(logging.ERROR)
@@ -105,12 +106,14 @@ def quantise(source: Path, target: Path, inputs: list[np.ndarray], recipe: Int8R
         target,
         _Feed(inputs),
         quant_format=QuantFormat.QDQ,
-        nodes_to_exclude=_float_nodes(graph, recipe),
+        nodes_to_exclude=_float_nodes(original.graph, recipe),
         per_channel=True,
         weight_type=QuantType.QInt8,
         **(CPU_ONLY if cpu_only else BOTH_ENGINES),
     )
     quantised = onnx.load(target)
+    if cpu_only:
+        take_shortcuts(quantised, original)
     make_portable(quantised)
     onnx.save(quantised, target)
 
