@@ -122,8 +122,12 @@ fn a_slope_is_not_taken_for_a_change_in_density() {
     {
         for follows_terrain in [false, true] {
             let densities = densities_on_a_slope(fall_m, follows_terrain, positioning);
-            let is_right = densities.iter().all(|per_m2| (per_m2 - 100.0).abs() < tolerance);
-            assert!(densities.len() >= 9 && is_right, "{fall_m} m, {positioning:?}: {densities:.0?}");
+            let worst = densities.iter().map(|per_m2| (per_m2 - 100.0).abs()).fold(0.0, f64::max);
+            println!(
+                "falling {fall_m} m, {:?} m off, following it {follows_terrain}: {worst:.1}%",
+                positioning.error_m
+            );
+            assert!(densities.len() >= 9 && worst < tolerance, "{densities:.0?}");
         }
     }
 }
