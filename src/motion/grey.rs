@@ -62,7 +62,7 @@ impl Grey {
             line.extend(above.iter().zip(source.row(y)).zip(below).map(|((a, b), c)| a + 2.0 * b + c));
             line[0] = line[1];
             line.push(line[source.width]);
-            out.iter_mut().zip(line.windows(3)).for_each(|(out, v)| *out = (v[0] + 2.0 * v[1] + v[2]) / 16.0);
+            out.iter_mut().zip(line.array_windows()).for_each(|(out, [a, b, c])| *out = (a + 2.0 * b + c) / 16.0);
         }
     }
 

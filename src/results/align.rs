@@ -80,7 +80,7 @@ pub fn apply(sheets: &mut [Sheet], origin: Position, points: &[KnownPoint]) -> R
     let mut ties = (1..).zip(points).map(tie).collect::<Result<Vec<_>>>()?;
     ties.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
     let correction = fit(&ties)?;
-    ties.windows(2).try_for_each(|pair| check_agreement(&pair[0], &pair[1]))?;
+    ties.array_windows().try_for_each(|[earlier, later]| check_agreement(earlier, later))?;
     let centre = ties.iter().map(|tie| tie.truly).sum::<DVec2>() / ties.len() as f64;
     let reach_m = ties.iter().map(|tie| tie.truly.distance(centre)).fold(0.0, f64::max);
 

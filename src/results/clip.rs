@@ -42,10 +42,10 @@ impl Rings {
         for ring in &other.0 {
             let near = cut(ring, &[min, min.with_x(max.x), max, min.with_y(max.y)]);
             for own in self.0.iter().filter(|_| !near.is_empty()) {
-                for pair in own[1..].windows(2) {
-                    shared += match area(&[own[0], pair[0], pair[1]]) {
-                        sign if sign > 0.0 => area(&cut(&near, &[own[0], pair[0], pair[1]])),
-                        sign if sign < 0.0 => -area(&cut(&near, &[own[0], pair[1], pair[0]])),
+                for &[from, to] in own[1..].array_windows() {
+                    shared += match area(&[own[0], from, to]) {
+                        sign if sign > 0.0 => area(&cut(&near, &[own[0], from, to])),
+                        sign if sign < 0.0 => -area(&cut(&near, &[own[0], to, from])),
                         _ => 0.0,
                     };
                 }

@@ -123,7 +123,7 @@ fn velocity(track: &[(f64, DVec2)], seconds: f64, delay_s: f64) -> DVec2 {
     let (from_s, to_s) = (seconds.min(seconds - delay_s), seconds.max(seconds - delay_s));
     let first = track.partition_point(|&(at, _)| at < from_s).saturating_sub(1);
     let last = track.partition_point(|&(at, _)| at <= to_s).min(track.len() - 1);
-    let steps = track[first..=last.max(first)].windows(2).map(|pair| (pair[1].0 - pair[0].0, pair[1].1 - pair[0].1));
+    let steps = track[first..=last.max(first)].array_windows().map(|[from, to]| (to.0 - from.0, to.1 - from.1));
     let known = steps.filter(|&(elapsed, _)| elapsed <= LONGEST_GAP_S);
     let (elapsed, moved) = known.fold((0.0, DVec2::ZERO), |sum, step| (sum.0 + step.0, sum.1 + step.1));
     if elapsed > 0.0 { moved / elapsed } else { DVec2::ZERO }

@@ -12,10 +12,10 @@ pub fn parse(text: &str) -> Result<Vec<Record>> {
     check_count(text.matches("-->").count())?;
     // Each piece holds one record's text and ends with the next one's start time.
     let pieces: Vec<&str> = text.split("-->").collect();
-    let record = |pair: &[&str]| {
-        Some(Record { seconds: start_time(pair[0])?, pose: kept::pose(pair[1]).unwrap_or_else(|| pose(pair[1])) })
+    let record = |[before, text]: &[&str; 2]| {
+        Some(Record { seconds: start_time(before)?, pose: kept::pose(text).unwrap_or_else(|| pose(text)) })
     };
-    let records: Vec<Record> = pieces.windows(2).filter_map(record).collect();
+    let records: Vec<Record> = pieces.array_windows().filter_map(record).collect();
     ensure!(
         !records.is_empty(),
         "it holds no subtitle records in UTF-8, which start like `00:00:01,000 --> 00:00:02,000`"

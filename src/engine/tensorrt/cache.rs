@@ -119,6 +119,8 @@ impl Entry {
 
 #[cfg(test)]
 mod tests {
+    use std::assert_matches;
+
     use super::*;
     use crate::crop::Crop;
 
@@ -134,10 +136,10 @@ mod tests {
         cache.engine(&orin, &wheat, shape).write(b"plan").unwrap();
         assert_eq!(cache.engine(&orin, &wheat, shape).read().unwrap(), b"plan");
         for other in [platform(100300, "Orin"), platform(8502, "Xavier")] {
-            assert!(matches!(cache.engine(&other, &wheat, shape).read(), Err(Unusable::Stale(_))));
+            assert_matches!(cache.engine(&other, &wheat, shape).read(), Err(Unusable::Stale(_)));
         }
         for (model, shape) in [(wheat, Shape::WHEAT_PHOTO), (Model::embedded(Crop::Seedling), shape)] {
-            assert!(matches!(cache.engine(&orin, &model, shape).read(), Err(Unusable::Missing(_))));
+            assert_matches!(cache.engine(&orin, &model, shape).read(), Err(Unusable::Missing(_)));
         }
     }
 

@@ -121,10 +121,10 @@ impl<'a> Walk<'a> {
         self.plants_at.push(end);
         self.plants_at.sort_by(f64::total_cmp);
         let index = |distance: f64| ((distance / SAMPLE_M).round() as usize).min(self.path.len().saturating_sub(1));
-        let long = self.plants_at.windows(2).filter(|pair| pair[1] - pair[0] >= min_gap_m);
-        long.filter_map(|pair| {
-            let path = self.path.get(index(pair[0])..=index(pair[1]))?.to_vec();
-            Some(Stretch { gap: Gap { ends: [*path.first()?, *path.last()?], length_m: pair[1] - pair[0] }, path })
+        let long = self.plants_at.array_windows().filter(|[from, to]| to - from >= min_gap_m);
+        long.filter_map(|&[from, to]| {
+            let path = self.path.get(index(from)..=index(to))?.to_vec();
+            Some(Stretch { gap: Gap { ends: [*path.first()?, *path.last()?], length_m: to - from }, path })
         })
         .collect()
     }
