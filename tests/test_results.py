@@ -128,6 +128,22 @@ def test_an_old_datum_is_refused_by_name(survey, export, tmp_path):
     assert "its datum is metres or more from WGS84" in export("--plots", tmp_path / "greek.shp", code=2)
 
 
+@pytest.mark.parametrize("code", [2154, 3857])
+def test_a_prj_in_gdals_own_words_gives_the_same_rows(survey, export, tmp_path, code):
+    run("ogr2ogr", "-t_srs", f"EPSG:{code}", tmp_path / "a.shp", survey.plots)
+    (tmp_path / "a.prj").write_text(run("gdalsrsinfo", "-o", "wkt1", "--single-line", f"EPSG:{code}").stdout)
+    assert export("--plots", tmp_path / "a.shp", *RTK)[["plot", "count"]].equals(survey.rows[["plot", "count"]])
+
+
+@pytest.mark.parametrize("code", [2039, 4756])
+def test_a_shifted_datum_is_refused_in_gdals_words_and_by_its_code(survey, export, tmp_path, code):
+    for name in ("a.shp", "a.geojson"):
+        run("ogr2ogr", "-t_srs", f"EPSG:{code}", tmp_path / name, survey.plots)
+    (tmp_path / "a.prj").write_text(run("gdalsrsinfo", "-o", "wkt1", "--single-line", f"EPSG:{code}").stdout)
+    for name in ("a.shp", "a.geojson"):
+        assert "its datum is metres or more from WGS84" in export("--plots", tmp_path / name, code=2)
+
+
 def test_plain_gps_withholds_narrow_plots_until_it_is_aligned(cropcount, demo_flight, survey, export, tmp_path):
     (tmp_path / "off.srt").write_text(moved_north(demo_flight.with_suffix(".srt").read_text(), 2))
     off = ("--plots", survey.plots, "--out", tmp_path / "off")
