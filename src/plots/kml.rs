@@ -1,8 +1,8 @@
 //! KML placemarks. Pins and paths, which people leave beside their polygons, are passed over.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use geo::{Coord, LineString, MultiPolygon, Polygon};
-use roxmltree::{Document, Node};
+use roxmltree::{Document, Error, Node};
 
 use super::{Crs, Feature, Layer};
 
@@ -10,9 +10,12 @@ use super::{Crs, Feature, Layer};
 const MAX_DEPTH: usize = 64;
 
 pub fn parse(text: &str) -> Result<Layer> {
-    let document = Document::parse(text).context("it is not XML")?;
     let is_too_deep = |node: Node| node.ancestors().nth(MAX_DEPTH + 1).is_some();
-    ensure!(!document.descendants().any(is_too_deep), "it is nested deeper than the limit of {MAX_DEPTH}");
+    let document = match Document::parse(text) {
+        Ok(document) if !document.descendants().any(is_too_deep) => document,
+        Ok(_) | Err(Error::NodesLimitReached) => bail!("it is nested deeper than the limit of {MAX_DEPTH}"),
+        Err(error) => return Err(error).context("it is not XML"),
+    };
     let placemarks = (1..).zip(within(document.root(), "Placemark"));
     let features = placemarks.filter(|&(_, placemark)| within(placemark, "Polygon").next().is_some()).map(feature);
     Ok(Layer { features: features.collect::<Result<_>>()?, crs: Some(Crs::Degrees) })

@@ -111,6 +111,7 @@ fn what_would_take_too_long_or_recurse_too_deep_is_refused() {
     let corners = (0..=MAX_CORNERS).map(|corner| format!("A,{},{}\n", corner % 2, corner as f64 / 1e4));
     for (name, text, limit) in [
         ("a.kml", nested("<Placemark>", "</Placemark>"), "limit of 64"),
+        ("a.kml", "<Folder>".repeat(70) + &"</Folder>".repeat(70), "limit of 64"),
         ("a.geojson", nested("[", "]"), "recursion limit"),
         ("a.csv", format!("lat,lon{}\n", ",note".repeat(1023)), "limit of 1024 columns"),
         ("a.csv", format!("plot,lat,lon\n{}", String::from_iter(corners)), "limit of 5000 corners"),
