@@ -1,6 +1,6 @@
 //! A table of corners, as a spreadsheet saves it: a row for each corner, or a row for each plot.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::{Context, Result, bail, ensure};
 use csv::{ReaderBuilder, StringRecord, Trim};
@@ -26,6 +26,9 @@ struct Header {
     in_degrees: bool,
 }
 
+/// A plot's first line, its id, and its corners as given.
+type Listed = (usize, String, Vec<Coord>);
+
 pub fn parse(text: &str, hints: &Hints) -> Result<Layer> {
     let table = DELIMITERS.into_iter().find_map(|delimiter| {
         let mut rows = rows(text, delimiter);
@@ -35,7 +38,7 @@ pub fn parse(text: &str, hints: &Hints) -> Result<Layer> {
     ensure!(header.names.len() <= MAX_COLUMNS, "it has more than the limit of {MAX_COLUMNS} columns");
     let id_column = header.id_column(hints)?;
 
-    let (mut plots, mut by_id) = (Vec::<(usize, String, Vec<Coord>)>::new(), HashMap::new());
+    let (mut plots, mut by_id) = (Vec::<Listed>::new(), HashMap::new());
     for (line, row) in rows.filter(|(_, row)| *row != header.names) {
         let id = id_column.map_or("1", |column| row.get(column).unwrap_or_default());
         ensure!(!id.is_empty(), "line {line} names no plot");
@@ -48,8 +51,9 @@ pub fn parse(text: &str, hints: &Hints) -> Result<Layer> {
         }
         check_count(plots.len())?;
     }
+    check_triangles(&plots)?;
     let field = id_column.map_or("plot", |column| &header.names[column]);
-    let feature = |(line, id, corners): (usize, String, Vec<Coord>)| {
+    let feature = |(line, id, corners): Listed| {
         ensure!(corners.len() >= 3, "line {line}: plot {id} has {} corners, and needs at least 3", corners.len());
         Ok(Feature {
             place: format!("line {line}"),
@@ -59,6 +63,21 @@ pub fn parse(text: &str, hints: &Hints) -> Result<Layer> {
     };
     let features = plots.into_iter().map(feature).collect::<Result<_>>()?;
     Ok(Layer { features, crs: header.in_degrees.then_some(Crs::Degrees) })
+}
+
+/// Among four-cornered plots, a triangle is more likely a lost or twice-pasted corner, which would halve its count.
+fn check_triangles(plots: &[Listed]) -> Result<()> {
+    let distinct = |corners: &[Coord]| {
+        HashSet::<_>::from_iter(corners.iter().map(|corner| [corner.x, corner.y].map(f64::to_bits))).len()
+    };
+    let first_with = |count| plots.iter().find(|(.., corners)| distinct(corners) == count);
+    if let Some(((line, triangle, _), (_, whole, _))) = first_with(3).zip(first_with(4)) {
+        bail!(
+            "line {line}: plot {triangle} has 3 different corners where plot {whole} has 4; add the missing one or, \
+             if it is a triangle, a fourth halfway along a side"
+        );
+    }
+    Ok(())
 }
 
 /// Rows that hold anything, with their line numbers.

@@ -39,6 +39,23 @@ fn four_corners_in_reading_order_are_a_whole_plot() {
 }
 
 #[test]
+fn a_plot_that_has_lost_a_corner_is_not_taken_for_a_triangle() {
+    let (square, triangle) = ("A,0,0\nA,0,1\nA,1,1\nA,1,0\n", "B,2,0\nB,2,1\nB,3,1\n");
+    for short in [
+        format!("plot,lat,lon\n{square}{triangle}"),
+        format!("plot,lat,lon\n{square}{triangle}B,3,1\n"),
+        format!("plot,lat,lon\n{square}A,0,0\n{triangle}B,2,0\n"),
+        "plot,lat1,lon1,lat2,lon2,lat3,lon3,lat4,lon4\nA,0,0,0,1,1,1,1,0\nB,2,0,2,1,3,1,,\n".to_owned(),
+    ] {
+        assert!(refusal("a.csv", &short).contains("plot B has 3 different corners where plot A has 4"), "{short}");
+    }
+    for meant in [format!("plot,lat,lon\n{triangle}"), format!("plot,lat,lon\n{square}{triangle}B,2.5,0.5\n")] {
+        let plots = read_with("a.csv", &meant, &Hints::default()).unwrap();
+        assert_eq!(plots.last().unwrap().outline.unsigned_area(), 0.5);
+    }
+}
+
+#[test]
 fn projected_corners_are_converted() {
     let hints = Hints { crs: Some("EPSG:32631".parse().unwrap()), ..Hints::default() };
     let plots = read_with("a.csv", "plot,x,y\nA,500000,0\nA,500010,0\nA,500000,110\n", &hints).unwrap();
