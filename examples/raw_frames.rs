@@ -45,7 +45,9 @@ fn main() -> Result<()> {
     let mut reported = 0;
     let observer = move |seen: &Report| {
         if std::mem::replace(&mut reported, seen.status.frames) != seen.status.frames {
-            report.send(seen.arrived.map(|arrived| arrived.elapsed())).ok();
+            report
+                .send(seen.arrived.zip(seen.tracked).map(|(arrived, tracked)| [tracked - arrived, arrived.elapsed()]))
+                .ok();
         }
     };
     let pipeline = Pipeline::start(fed, detectors, options, |_| None, observer);
@@ -55,10 +57,12 @@ fn main() -> Result<()> {
         feed.send(frame)?;
         delays.extend(reports.recv()?);
     }
-    let delays = &mut delays[WARM_UP_FRAMES..];
-    delays.sort();
-    let [p50, p99] = [50, 99].map(|percent| delays[delays.len() * percent / 100]);
-    println!("one at a time: p50 {p50:.2?}, p99 {p99:.2?}");
+    for (stage, name) in ["tracks", "count"].into_iter().enumerate() {
+        let mut delays: Vec<_> = delays[WARM_UP_FRAMES..].iter().map(|delay| delay[stage]).collect();
+        delays.sort();
+        let [p50, p99] = [50, 99].map(|percent| delays[delays.len() * percent / 100]);
+        println!("one at a time, frame to {name}: p50 {p50:.2?}, p99 {p99:.2?}");
+    }
 
     let began = Instant::now();
     frames.take(count).try_for_each(|frame| feed.send(frame))?;

@@ -55,6 +55,7 @@ mod tests {
                 index,
                 seconds: frame.seconds,
                 arrived: None,
+                tracked: None,
                 view: Default::default(),
                 optics: Default::default(),
                 looked: false,

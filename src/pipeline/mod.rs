@@ -1,8 +1,10 @@
 //! The stages that turn frames into counts, each on its own thread: motion, detection, tracking and the survey.
 //!
-//! One [`Step`] passes through all four for each frame, and is then used again, so that nothing is allocated for it.
+//! One [`Step`] passes down the line for each frame, and is then used again, so that nothing is allocated for it.
+//! Detection lies beside that line: see [`looks`].
 
 mod detect;
+mod looks;
 mod motion;
 mod report;
 mod resume;
@@ -34,8 +36,9 @@ use crate::video::Frame;
 
 /// Steps are small, so enough can queue for motion to carry on through a slow look.
 const QUEUED_STEPS: usize = 128;
-/// Frames are large, and those waiting for the detector are what makes a count late.
-const QUEUED_LOOKS: usize = 3;
+
+/// Another stage has stopped, and will say why.
+struct Stopped;
 
 #[derive(Clone, Copy, Default)]
 pub struct Options {
@@ -94,19 +97,24 @@ struct Step {
     flags: Flags,
     crop: Option<Crop>,
     optics: Optics,
-    /// Its frame is in the queue of looks.
-    look: bool,
+    /// Present if its frame is looked at.
+    ticket: Option<looks::Ticket>,
     detections: Vec<Detection>,
     tracks: Vec<Tracked>,
+    tracked: Option<Instant>,
     /// A stage failed on it, though a second try may have made that good.
     failed: bool,
     engine_fell_back: bool,
 }
 
 impl Step {
+    fn is_look(&self) -> bool {
+        self.ticket.is_some()
+    }
+
     /// Leaves its ground out of both count and area.
     fn abandon(&mut self) {
-        (self.failed, self.look) = (true, false);
+        (self.failed, self.ticket) = (true, None);
         self.flags.insert(Flag::Interrupted);
         self.tracks.clear();
     }
@@ -141,18 +149,20 @@ impl Pipeline {
         poses: impl FnMut(&Frame) -> Option<Pose> + Send + 'static,
         observer: impl FnMut(&Report) + Send + 'static,
     ) -> Pipeline {
-        let [(moved, to_detect), (detected, to_track), (tracked, to_survey), (used, spare)] =
-            [(); 4].map(|()| bounded(QUEUED_STEPS));
-        let (looks, looks_to_detect) = bounded(QUEUED_LOOKS);
+        let [(moved, to_track), (tracked, to_survey), (used, spare)] = [(); 3].map(|()| bounded(QUEUED_STEPS));
         let (commands, commands_to_motion) = unbounded();
         let pictures_wanted = Arc::new(AtomicBool::new(options.pictures));
         let tallies = detectors.tallies();
+        let detectors = detectors.apart();
+        let (looks, lanes, findings) = looks::lanes(detectors.len());
         let outlet = motion::Outlet { steps: moved, looks, spare, pictures_wanted: pictures_wanted.clone() };
-        let early_stages = vec![
+        let mut early_stages = vec![
             spawn("motion", move || motion::run(&frames, &commands_to_motion, options, poses, outlet)),
-            spawn("detect", move || detectors.run(&to_detect, &looks_to_detect, &detected, options)),
-            spawn("track", move || track::run(&to_track, &tracked, tallies, options)),
+            spawn("track", move || track::run(&to_track, findings, &tracked, tallies, options)),
         ];
+        for (detectors, lane) in detectors.into_iter().zip(lanes) {
+            early_stages.push(spawn("detect", move || detectors.serve(&lane, options)));
+        }
         let progress = Arc::<AtomicU64>::default();
         let passed = progress.clone();
         let survey =

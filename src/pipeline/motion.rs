@@ -7,7 +7,8 @@ use std::time::Duration;
 use anyhow::Result;
 use crossbeam_channel::{Receiver, Sender, select_biased};
 
-use super::{Command, Event, Options, Step};
+use super::looks::{Dealer, Look, Ticket};
+use super::{Command, Event, Options, Step, Stopped};
 use crate::motion::schedule::{Load, Scheduler};
 use crate::motion::{Estimator, Motion, View};
 use crate::pose::Pose;
@@ -19,7 +20,7 @@ const STALL: Duration = Duration::from_millis(500);
 
 pub struct Outlet {
     pub steps: Sender<Box<Step>>,
-    pub looks: Sender<Frame>,
+    pub looks: Dealer,
     pub spare: Receiver<Box<Step>>,
     pub pictures_wanted: Arc<AtomicBool>,
 }
@@ -30,10 +31,8 @@ struct Stage {
     estimator: Estimator,
     scheduler: Scheduler,
     latest: Option<(Frame, View, Pose)>,
+    looked_at_latest: bool,
 }
-
-/// A later stage has stopped, and will say why.
-struct Stopped;
 
 pub fn run(
     frames: &Receiver<Frame>,
@@ -43,7 +42,8 @@ pub fn run(
     outlet: Outlet,
 ) -> Result<()> {
     let scheduler = Scheduler::new(options.every_frame);
-    let mut stage = Stage { options, outlet, estimator: Estimator::default(), scheduler, latest: None };
+    let mut stage =
+        Stage { options, outlet, estimator: Estimator::default(), scheduler, latest: None, looked_at_latest: false };
     let mut serve = || loop {
         select_biased! {
             recv(commands) -> command => stage.command(command.map_err(|_| Stopped)?)?,
@@ -63,11 +63,12 @@ pub fn run(
 
 impl Stage {
     fn frame(&mut self, pose: Pose, frame: Frame) -> Result<(), Stopped> {
+        let load = if self.options.live { self.outlet.looks.load() } else { Load::Free };
+        let early = self.look_early(&frame, pose, load)?;
         let motion = self.estimator.step(&frame.picture(), frame.seconds);
-        let plan =
-            self.options.crop.map(|_| self.scheduler.plan(&motion, frame.seconds, self.load())).unwrap_or_default();
+        let plan = self.options.crop.map(|_| self.scheduler.plan(&motion, frame.seconds, load)).unwrap_or_default();
         if plan.look_back {
-            self.send(Event::LookBack, |step| step.look = true)?;
+            self.look_back()?;
         }
         let lost = motion.flow.is_none() && self.latest.is_some();
         let raised =
@@ -79,10 +80,35 @@ impl Stage {
             frame.dropped_before,
             (plan.look || self.outlet.pictures_wanted.load(Ordering::Relaxed)).then(|| frame.clone()),
         );
-        self.latest = Some((frame, motion.view, pose));
+        let ticket = match early {
+            _ if !plan.look => None,
+            Some((view, ticket)) if view == motion.view && !plan.look_back => Some(ticket),
+            _ => Some(self.look(&frame, motion.view, pose)?),
+        };
+        (self.latest, self.looked_at_latest) = (Some((frame, motion.view, pose)), plan.look);
         self.send(Event::Frame, |step| {
-            (step.motion, step.flags, step.dropped, step.frame, step.look) = (motion, flags, dropped, shown, plan.look)
+            (step.motion, step.flags, step.dropped, step.frame, step.ticket) = (motion, flags, dropped, shown, ticket)
         })
+    }
+
+    /// When every frame is looked at, this one is all but sure to be, so the network need not wait for its motion.
+    fn look_early(&mut self, frame: &Frame, pose: Pose, load: Load) -> Result<Option<(View, Ticket)>, Stopped> {
+        let is_likely = self.options.every_frame && self.looked_at_latest && load == Load::Free;
+        let view = self.latest.as_ref().map(|&(_, view, _)| view);
+        let view = view
+            .filter(|view| is_likely && self.options.crop.is_some() && view.size == frame.picture().bounds().size());
+        view.map(|view| Ok((view, self.look(frame, view, pose)?))).transpose()
+    }
+
+    fn look(&mut self, frame: &Frame, view: View, pose: Pose) -> Result<Ticket, Stopped> {
+        let Options { crop, optics, .. } = self.options;
+        self.outlet.looks.deal(Look { frame: frame.clone(), view, pose, crop, optics })
+    }
+
+    fn look_back(&mut self) -> Result<(), Stopped> {
+        let Some((frame, view, pose)) = self.latest.clone() else { return Ok(()) };
+        let ticket = self.look(&frame, view, pose)?;
+        self.send(Event::LookBack, |step| step.ticket = Some(ticket))
     }
 
     fn command(&mut self, command: Command) -> Result<(), Stopped> {
@@ -115,16 +141,7 @@ impl Stage {
 
     /// Looks at whatever ground has come into view since the last look.
     fn close(&mut self) -> Result<(), Stopped> {
-        if self.scheduler.take_last_look() { self.send(Event::LookBack, |step| step.look = true) } else { Ok(()) }
-    }
-
-    fn load(&self) -> Load {
-        match &self.outlet.looks {
-            looks if !self.options.live || looks.is_empty() => Load::Free,
-            // Room is kept for a look back and a look in one go.
-            looks if looks.len() + 2 <= super::QUEUED_LOOKS => Load::Busy,
-            _ => Load::Full,
-        }
+        if self.scheduler.take_last_look() { self.look_back() } else { Ok(()) }
     }
 
     /// Sends a step about the latest frame.
@@ -138,9 +155,6 @@ impl Stage {
             (step.motion, step.pose) = (Motion { view: *view, ..Motion::default() }, *pose);
         }
         fill(&mut step);
-        if let Some((frame, ..)) = self.latest.as_ref().filter(|_| step.look) {
-            self.outlet.looks.send(frame.clone()).map_err(|_| Stopped)?;
-        }
         self.outlet.steps.send(step).map_err(|_| Stopped)
     }
 }

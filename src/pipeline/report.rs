@@ -44,6 +44,8 @@ pub struct Report<'a> {
     pub index: u64,
     pub seconds: f64,
     pub arrived: Option<Instant>,
+    /// When its tracks were ready.
+    pub tracked: Option<Instant>,
     pub view: View,
     pub optics: Optics,
     /// Whether the network has just run on it.

@@ -64,11 +64,11 @@ pub fn run(
                 Event::Command(_) | Event::LookBack | Event::Pulse => {}
             }
             status.crop = step.crop;
-            status.looks += u64::from(step.look);
+            status.looks += u64::from(step.is_look());
             plants.clear();
             if let Some(crop) = step.crop {
                 let survey = &mut surveys[crop as usize];
-                if step.look && status.resumption == Resumption::Settled {
+                if step.is_look() && status.resumption == Resumption::Settled {
                     survey.look(&step.tracks, step.event == Event::LookBack);
                 }
                 if survey.is_oblique() {
@@ -96,9 +96,10 @@ pub fn run(
             index: step.index,
             seconds: step.seconds,
             arrived: step.arrived,
+            tracked: step.tracked,
             view: step.motion.view,
             optics: step.optics,
-            looked: step.look,
+            looked: step.is_look(),
             frame: step.frame.take().as_ref(),
             plants: &plants,
             tracks: &step.tracks,

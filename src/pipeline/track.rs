@@ -1,8 +1,11 @@
 //! The third stage: OC-SORT, on boxes carried along by the picture's motion.
 
+use std::time::Instant;
+
 use anyhow::Result;
 use crossbeam_channel::{Receiver, Sender};
 
+use super::looks::Collector;
 use super::{Command, Event, Options, Step};
 use crate::survey::{Tally, Tracked};
 use crate::track::{FixedCamera, Settings, Tracker};
@@ -28,7 +31,13 @@ fn settings(tally: Tally) -> Settings {
     }
 }
 
-pub fn run(steps: &Receiver<Box<Step>>, next: &Sender<Box<Step>>, tallies: [Tally; 2], options: Options) -> Result<()> {
+pub fn run(
+    steps: &Receiver<Box<Step>>,
+    mut findings: Collector,
+    next: &Sender<Box<Step>>,
+    tallies: [Tally; 2],
+    options: Options,
+) -> Result<()> {
     let mut trackers = tallies.map(|tally| Tracker::new(settings(tally)));
     let (mut counting, mut looked_at) = (None, 0.0);
     let mut follow = |trackers: &mut [Tracker; 2], step: &mut Step| {
@@ -43,16 +52,16 @@ pub fn run(steps: &Receiver<Box<Step>>, next: &Sender<Box<Step>>, tallies: [Tall
         if let Some(crop) = step.crop {
             let tracker = &mut trackers[crop as usize];
             let dt = (step.seconds - looked_at) * TIME_STEPS_PER_S;
-            match (&step.motion.flow, step.look) {
+            match (&step.motion.flow, step.is_look()) {
                 (Some(flow), true) => tracker.update(&step.detections, flow, dt),
                 (None, true) => tracker.update(&step.detections, &FixedCamera, dt),
                 (Some(flow), false) => tracker.follow(flow),
                 (None, false) => {}
             }
-            looked_at = if step.look { step.seconds } else { looked_at };
+            looked_at = if step.is_look() { step.seconds } else { looked_at };
             // Beyond the picture, the map remembers a plant better than a track can.
             tracker.retain(|track| track.rect().intersection(&step.motion.view.ground).area() > 0.0);
-            let look = step.look;
+            let look = step.is_look();
             step.tracks.extend(tracker.tracks().iter().map(|track| {
                 let found = track.detection.filter(|_| look);
                 Tracked {
@@ -64,10 +73,14 @@ pub fn run(steps: &Receiver<Box<Step>>, next: &Sender<Box<Step>>, tallies: [Tall
         }
     };
     for mut step in steps {
+        if findings.complete(&mut step).is_err() {
+            break;
+        }
         if options.attempt(|| follow(&mut trackers, &mut step)).is_none() {
             forget(&mut trackers);
             step.abandon();
         }
+        step.tracked = Some(Instant::now());
         if next.send(step).is_err() {
             break;
         }
