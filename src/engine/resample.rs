@@ -5,6 +5,7 @@
 
 use anyhow::Result;
 use glam::{Mat4, Vec4};
+use multiversion::multiversion;
 
 use super::Shape;
 use super::window::{Axis, GREY, Patch, Plan, WEIGHT_STEPS, Window, colour_matrix};
@@ -64,19 +65,23 @@ impl Resampler {
 }
 
 /// In integers, for twice as many lanes as floats would get; the sums are `WEIGHT_STEPS` times too large.
+#[multiversion(targets("x86_64+avx2"))]
 fn filter_vertically(patch: &Patch, index: usize, sums: &mut Vec<u16>) {
     let (first, weights) = patch.filter.rows.taps(index);
     sums.clear();
     sums.resize(patch.row_bytes(), 0);
-    for (row, &weight) in (first..).zip(weights) {
-        let weight = (weight * WEIGHT_STEPS) as u16;
-        for (sum, &sample) in sums.iter_mut().zip(patch.row(row)) {
-            *sum += u16::from(sample) * weight;
+    // Three rows a pass, since storing the sums costs more than making them. A row past the last weighs nothing.
+    for (row, weights) in (first..).step_by(3).zip(weights.chunks(3)) {
+        let [a, b, c] = [0, 1, 2].map(|tap| patch.row(row + tap.min(weights.len() - 1)));
+        let [p, q, r] = [0, 1, 2].map(|tap| weights.get(tap).map_or(0, |weight| (weight * WEIGHT_STEPS) as u16));
+        for (((sum, &a), &b), &c) in sums.iter_mut().zip(a).zip(b).zip(c) {
+            *sum += u16::from(a) * p + u16::from(b) * q + u16::from(c) * r;
         }
     }
 }
 
 /// Four columns at a time, which the compiler turns into shuffles.
+#[multiversion(targets("x86_64+avx2"))]
 fn transpose(rows: &mut [Vec<u16>; BAND_ROWS], columns: &mut Vec<Vec4>) {
     let len = rows[0].len().next_multiple_of(4);
     rows.iter_mut().for_each(|row| row.resize(len, 0));
@@ -95,22 +100,27 @@ fn turn(a: Vec4, b: Vec4, c: Vec4, d: Vec4) -> [Vec4; 4] {
     [turned.x_axis, turned.y_axis, turned.z_axis, turned.w_axis]
 }
 
+#[multiversion(targets("x86_64+avx2"))]
 fn filter_horizontally(patch: &Patch, offset: usize, columns: &[Vec4], channel: &mut [Vec4]) {
     let (axis, stride) = (&patch.filter.columns, patch.channels);
     for ((sum, run), weights) in channel.iter_mut().zip(&axis.runs).zip(axis.weights.chunks_exact(axis.pitch)) {
-        let start = run.first as usize * stride + offset;
-        let weigh = |count: usize| -> Vec4 {
-            weights[..count].iter().enumerate().map(|(tap, &weight)| columns[start + tap * stride] * weight).sum()
-        };
+        let columns = columns.get(run.first as usize * stride + offset..).unwrap_or_default();
         // Spelling out the counts for 1080p lets the compiler unroll them.
-        *sum = match run.count {
-            3 => weigh(3),
-            5 => weigh(5),
-            count => weigh(count as usize),
+        *sum = match (run.count as usize, stride) {
+            (3, 1) => weigh(&weights[..3], &columns[..3], 1),
+            (5, 1) => weigh(&weights[..5], &columns[..5], 1),
+            (3, 2) => weigh(&weights[..3], &columns[..5], 2),
+            (count, _) => weigh(&weights[..count], columns, stride),
         };
     }
 }
 
+#[inline(always)]
+fn weigh(weights: &[f32], columns: &[Vec4], stride: usize) -> Vec4 {
+    weights.iter().enumerate().map(|(tap, &weight)| columns[tap * stride] * weight).sum()
+}
+
+#[multiversion(targets("x86_64+avx2"))]
 fn convert(channels: &[Vec<Vec4>; 3], gains: [f32; 4], band: &mut [f32]) {
     let [first, second, third] = channels.each_ref().map(|channel| channel.as_chunks::<4>().0);
     let [a, b, c] = [0, 1, 2].map(|channel| gains[channel] / WEIGHT_STEPS);

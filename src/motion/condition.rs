@@ -29,7 +29,7 @@ pub fn lit_region(image: &Grey) -> Option<Region> {
 
 /// What, if anything, would make the detector miss plants in this image.
 pub fn fault(pyramid: &Pyramid, region: Region) -> Option<Flag> {
-    let total: f32 = region.rows(&pyramid.sharp).step_by(4).map(|row| row.iter().sum::<f32>()).sum();
+    let total = region.rows(&pyramid.sharp).step_by(4).flatten().copied().fold(0.0, f32::algebraic_add);
     if total <= DARK_LEVEL * (region.size().x * region.size().y.div_ceil(4)) as f32 {
         return Some(Flag::Dark);
     }
@@ -45,12 +45,12 @@ const DIRECTIONS: [(usize, usize, usize); 4] = [(0, 2, 0), (1, 1, 1), (0, 2, 1),
 
 /// Curvature over slope, on a sample of rows. Blur takes the fine detail first, whatever the contrast.
 fn sharpness(image: &Grey, region: Region, (behind, ahead, rise): (usize, usize, usize)) -> f32 {
-    let (mut curvature, mut slope, length) = (0.0, 1e-3, region.size().x.saturating_sub(2));
+    let (mut curvature, mut slope, length) = (0f32, 1e-3f32, region.size().x.saturating_sub(2));
     for y in (region.min.y + 1..region.max.y.saturating_sub(1)).step_by(8).filter(|_| length > 0) {
         let span = |y: usize, x: usize| &image.row(y)[region.min.x + x..][..length];
         for ((a, b), c) in span(y - rise, behind).iter().zip(span(y, 1)).zip(span(y + rise, ahead)) {
-            curvature += (a - 2.0 * b + c).abs();
-            slope += (c - a).abs();
+            curvature = curvature.algebraic_add((a - 2.0 * b + c).abs());
+            slope = slope.algebraic_add((c - a).abs());
         }
     }
     curvature / slope
@@ -58,7 +58,7 @@ fn sharpness(image: &Grey, region: Region, (behind, ahead, rise): (usize, usize,
 
 /// Whether two images are the same picture, give or take re-encoding.
 pub fn repeats(before: &Grey, after: &Grey) -> bool {
-    let changed = before.data.iter().zip(&after.data).filter(|(a, b)| (*a - *b).abs() > 0.25).count();
+    let mut changed = before.data.iter().zip(&after.data).filter(|(a, b)| (*a - *b).abs() > 0.25);
     // A few pixels may change, such as a burnt-in clock.
-    changed * 50 < after.data.len()
+    after.data.len().div_ceil(50).checked_sub(1).is_some_and(|most| changed.nth(most).is_none())
 }

@@ -1,6 +1,7 @@
 //! Small grey images, and the pyramid of them that motion is measured on.
 
 use glam::USizeVec2;
+use multiversion::multiversion;
 
 use crate::picture::{Picture, Pixels};
 
@@ -37,18 +38,21 @@ impl Grey {
         };
         let (black, gain) = if full_range { (0.0, 1.0) } else { (16.0, 255.0 / 219.0) };
         let (block, per_sample) = (factor * samples, 1.0 / (factor * factor * samples) as f32);
+        let level = |sum: u32| (sum as f32 * per_sample - black) * gain;
         for (y, out) in self.resize(picture.width / factor, picture.height / factor) {
-            sums.clear();
-            sums.resize(out.len() * block, 0);
-            for line in y * factor..(y + 1) * factor {
-                sums.iter_mut().zip(plane.row(line, out.len() * block)).for_each(|(sum, &v)| *sum += u16::from(v));
+            let len = out.len() * block;
+            let line = |index: usize| plane.row(y * factor + index, len);
+            if (factor, samples) == (4, 1) {
+                shrink_by_four(std::array::from_fn(line), out, level);
+                continue;
             }
-            let level =
-                |block: &[u16]| (block.iter().map(|&v| u32::from(v)).sum::<u32>() as f32 * per_sample - black) * gain;
-            match block {
-                // 1080p: a length known at compile time makes this several times faster.
-                4 => out.iter_mut().zip(sums.as_chunks::<4>().0).for_each(|(out, block)| *out = level(block)),
-                _ => out.iter_mut().zip(sums.chunks_exact(block)).for_each(|(out, block)| *out = level(block)),
+            sums.clear();
+            sums.resize(len, 0);
+            for line in (0..factor).map(line) {
+                sums.iter_mut().zip(line).for_each(|(sum, &v)| *sum += u16::from(v));
+            }
+            for (out, block) in out.iter_mut().zip(sums.chunks_exact(block)) {
+                *out = level(block.iter().map(|&v| u32::from(v)).sum());
             }
         }
     }
@@ -71,6 +75,21 @@ impl Grey {
             let pairs = source.row(2 * y).as_chunks::<2>().0.iter().zip(source.row(2 * y + 1).as_chunks::<2>().0);
             out.iter_mut().zip(pairs).for_each(|(out, (a, b))| *out = (a[0] + a[1] + b[0] + b[1]) / 4.0);
         }
+    }
+}
+
+/// For 1080p. Each four bytes are added up within one 32-bit lane, so the loop needs no shuffles.
+#[multiversion(targets("x86_64+avx2"))]
+fn shrink_by_four<F: Fn(u32) -> f32>(lines: [&[u8]; 4], out: &mut [f32], level: F) {
+    const EVERY_OTHER_BYTE: u32 = 0x00FF_00FF;
+    let [a, b, c, d] = lines.map(|line| line.as_chunks::<4>().0);
+    let pairs = |bytes: &[u8; 4]| {
+        let word = u32::from_ne_bytes(*bytes);
+        (word & EVERY_OTHER_BYTE) + (word >> 8 & EVERY_OTHER_BYTE)
+    };
+    for ((((out, a), b), c), d) in out.iter_mut().zip(a).zip(b).zip(c).zip(d) {
+        let halves = pairs(a) + pairs(b) + pairs(c) + pairs(d);
+        *out = level((halves & 0xFFFF) + (halves >> 16));
     }
 }
 
