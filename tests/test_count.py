@@ -10,6 +10,8 @@ from conftest import ROOT
 from hota import hota
 from mavlink_rig import eventually, free_port, linked
 
+BLINKING = "eq=brightness=-1:enable='eq(mod(n,25),24)'"
+
 
 def render(shared, folder, flight, crop="wheat", *options):
     labels = shared / "data" / crop / "val.csv"
@@ -48,9 +50,9 @@ def clip(brisk, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def altered(count, clip, tmp_path_factory):
-    def run(graph):
+    def run(graph, *options):
         video = ffmpeg("-i", clip[0], "-filter_complex", graph, "-crf", "15", tmp_path_factory.mktemp("v") / "v.mp4")
-        return count(video, "--telemetry", clip[1], "--canopy-height", "0.8")
+        return count(video, "--telemetry", clip[1], "--canopy-height", "0.8", *options)
 
     return run
 
@@ -111,6 +113,20 @@ def test_blurred_ground_stays_out_of_the_area(altered, plain):
     result = altered("gblur=sigma=5:enable='gt(t,1)'")
     assert "blurred" in result["flags"]
     assert result["area_m2"] == pytest.approx(0.6 * plain["area_m2"], rel=0.1)
+
+
+def test_looking_at_every_frame_passes_over_dark_ones_and_gives_the_same_twice(altered):
+    first, second = (altered(BLINKING, "--every-frame") for _ in range(2))
+    assert first == second
+    assert (first["frames"], first["looks"]) == (120, 116)
+    assert first["count"] == pytest.approx(altered("null", "--every-frame")["count"], rel=0.02)
+
+
+def test_a_black_frame_now_and_then_adds_nothing(altered, plain):
+    result = altered(BLINKING)
+    assert result["count"] == pytest.approx(plain["count"], rel=0.04)
+    assert result["area_m2"] == pytest.approx(plain["area_m2"], rel=0.01)
+    assert result["flags"] == ["dark"]
 
 
 def test_a_cut_back_to_ground_already_seen_is_recognised(altered, plain):

@@ -24,11 +24,14 @@ const CLEAR_SUPPORT: f32 = 0.7;
 const MIN_SUPPORT: f32 = 0.4;
 /// Capture cards repeat frames as a matter of course, so only a longer standstill is a fault.
 const FROZEN_AFTER_S: f64 = 0.5;
+/// Video links spoil a few frames now and then. For this long, the last good one is kept to match the next good one to.
+const LONGEST_GLITCH_S: f64 = 0.25;
 
 /// What was learnt from one frame.
 #[derive(Clone, Default)]
 pub struct Motion {
     /// From the previous frame into this one. `None` means unknown, never "no motion".
+    /// A glitch counts as the frame before it shown again, with a fault; the frame after it brings all the motion.
     pub flow: Option<Flow>,
     pub view: View,
     /// Why plants cannot be counted in this frame.
@@ -57,6 +60,8 @@ impl View {
 pub struct Estimator {
     before: Pyramid,
     after: Pyramid,
+    /// The previous frame, if it was taken for a glitch.
+    glitch: Option<Pyramid>,
     picture_size: USizeVec2,
     /// Everything that has been lit so far: shadows come and go, bars do not.
     lit: Option<Region>,
@@ -78,6 +83,7 @@ impl Estimator {
         std::mem::swap(&mut self.before, &mut self.after);
         self.after.fill(picture);
         let region = self.update_region();
+        let view = self.view(region);
         let mut fault = condition::fault(&self.after, region);
 
         let elapsed = seconds - self.changed_at;
@@ -86,7 +92,19 @@ impl Estimator {
             Some((affine, took)) if !repeated => stretched(affine, (elapsed / took) as f32),
             _ => Affine2::IDENTITY,
         };
-        let flow = continues.then(|| self.measure(region, guess)).flatten();
+        let mut between = |before| measure([before, &self.after], region, guess, &self.overlays, &mut self.search);
+        let flow = continues.then(|| between(&self.before)).flatten();
+        let glitch = self.glitch.take();
+        let is_glitch = flow.is_none() && self.pace.is_some() && elapsed <= LONGEST_GLITCH_S;
+        // Two strange frames that match each other are new ground.
+        if is_glitch && glitch.as_ref().and_then(between).is_none() {
+            let mut spare = glitch.unwrap_or_default();
+            std::mem::swap(&mut self.before, &mut self.after);
+            std::mem::swap(&mut self.before, &mut spare);
+            self.glitch = Some(spare);
+            let flow = Some(Flow::uniform(Affine2::IDENTITY, view.size));
+            return Motion { flow, view, fault: fault.or(Some(Flag::DroppedFrames)) };
+        }
         if !repeated {
             self.pace = flow.as_ref().map(|flow| (flow.affine, elapsed.max(1e-3)));
             self.changed_at = seconds;
@@ -94,12 +112,13 @@ impl Estimator {
             fault = fault.or(Some(Flag::Frozen));
         }
         flow.iter().for_each(|flow| self.overlays.learn(flow));
+        Motion { flow: flow.map(|flow| flow.enlarged(self.after.factor as f32)), view, fault }
+    }
 
-        let factor = self.after.factor;
+    fn view(&self, region: Region) -> View {
+        let (size, factor) = (self.picture_size, self.after.factor);
         let far = USizeVec2::select(region.max.cmpeq(self.after.sharp.size()), size, region.max * factor);
-        let view =
-            View { size: size.as_vec2(), ground: Rect { min: (region.min * factor).as_vec2(), max: far.as_vec2() } };
-        Motion { flow: flow.map(|flow| flow.enlarged(factor as f32)), view, fault }
+        View { size: size.as_vec2(), ground: Rect { min: (region.min * factor).as_vec2(), max: far.as_vec2() } }
     }
 
     fn update_region(&mut self) -> Region {
@@ -114,30 +133,34 @@ impl Estimator {
         }
         self.lit.unwrap_or(whole)
     }
+}
 
-    fn measure(&mut self, region: Region, guess: Affine2) -> Option<Flow> {
-        let support = |flow: &Option<Flow>| flow.as_ref().map_or(0.0, Flow::support);
-        let mut best = self.refine(region, guess);
-        if support(&best) < CLEAR_SUPPORT {
-            for shift in
-                self.search.shifts(&self.before.tiny, &self.after.tiny, region.reduced(4)).into_iter().flatten()
-            {
-                let other = self.refine(region, Affine2::from_translation(shift * 4.0));
-                if support(&other) > support(&best) {
-                    best = other;
-                }
+fn measure(
+    pair: [&Pyramid; 2],
+    region: Region,
+    guess: Affine2,
+    overlays: &Overlays,
+    search: &mut Search,
+) -> Option<Flow> {
+    let support = |flow: &Option<Flow>| flow.as_ref().map_or(0.0, Flow::support);
+    let mut best = refine(pair, region, guess, overlays);
+    if support(&best) < CLEAR_SUPPORT {
+        for shift in search.shifts(&pair[0].tiny, &pair[1].tiny, region.reduced(4)).into_iter().flatten() {
+            let other = refine(pair, region, Affine2::from_translation(shift * 4.0), overlays);
+            if support(&other) > support(&best) {
+                best = other;
             }
         }
-        best.filter(|flow| flow.support() >= MIN_SUPPORT)
     }
+    best.filter(|flow| flow.support() >= MIN_SUPPORT)
+}
 
-    /// Coarse patches reach further from a poor guess; fine ones are precise.
-    fn refine(&self, region: Region, guess: Affine2) -> Option<Flow> {
-        let halved = Affine2 { translation: guess.translation / 2.0, ..guess };
-        let coarse = Flow::measure([&self.before.coarse, &self.after.coarse], region.reduced(2), halved, |_| false);
-        let guess = coarse.filter(|flow| flow.support() >= MIN_SUPPORT).map_or(guess, |flow| flow.enlarged(2.0).affine);
-        Flow::measure([&self.before.fine, &self.after.fine], region, guess, |node| self.overlays.covers(node))
-    }
+/// Coarse patches reach further from a poor guess; fine ones are precise.
+fn refine([before, after]: [&Pyramid; 2], region: Region, guess: Affine2, overlays: &Overlays) -> Option<Flow> {
+    let halved = Affine2 { translation: guess.translation / 2.0, ..guess };
+    let coarse = Flow::measure([&before.coarse, &after.coarse], region.reduced(2), halved, |_| false);
+    let guess = coarse.filter(|flow| flow.support() >= MIN_SUPPORT).map_or(guess, |flow| flow.enlarged(2.0).affine);
+    Flow::measure([&before.fine, &after.fine], region, guess, |node| overlays.covers(node))
 }
 
 /// The motion that `affine` would add up to in `times` its duration, to first order.

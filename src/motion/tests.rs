@@ -104,6 +104,36 @@ fn failure_is_reported_and_never_passed_off_as_standing_still() {
 }
 
 #[test]
+fn spoilt_frames_are_flagged_and_cost_no_motion() {
+    let mut random = fastrand::Rng::with_seed(6);
+    for (spoilt, flag) in [(4..5, Flag::Dark), (4..10, Flag::Dark), (4..7, Flag::DroppedFrames)] {
+        let (mut camera, mut travelled) = (Camera::default(), 0.0);
+        camera.shoot(ground);
+        for frame in 1..=12 {
+            let motion = camera.shoot(|pixel| match flag {
+                _ if !spoilt.contains(&frame) => ground(pixel - Vec2::Y * 15.0 * frame as f32),
+                Flag::Dark => 0.0,
+                _ => 255.0 * random.f32(),
+            });
+            assert_eq!(motion.fault, spoilt.contains(&frame).then_some(flag));
+            travelled += shift_at(&motion, SIZE * 0.25).y;
+        }
+        assert!((travelled - 180.0).abs() < 0.5, "{travelled}");
+    }
+}
+
+#[test]
+fn a_cut_or_a_long_blackout_is_a_break_and_not_a_glitch() {
+    let breaks = |level: fn(Vec2) -> f32| {
+        let mut camera = Camera::default();
+        camera.shoot(ground);
+        camera.shoot(|pixel| ground(pixel + 3.0));
+        (0..10).position(|_| camera.shoot(level).flow.is_none())
+    };
+    assert_eq!((breaks(|pixel| ground(pixel + 5000.0)), breaks(|_| 0.0)), (Some(1), Some(7)));
+}
+
+#[test]
 fn darkness_blur_and_a_freeze_are_named() {
     assert_eq!(Camera::default().shoot(|pixel| ground(pixel) / 20.0).fault, Some(Flag::Dark));
     for stretch in [Vec2::splat(8.0), Vec2::new(1.0, 20.0)] {
