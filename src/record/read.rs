@@ -11,7 +11,7 @@ use super::{Atlas, Provenance, Record, Row, Sample, Tally};
 use crate::crop::Crop;
 use crate::geometry::Rect;
 use crate::quality::Flags;
-use crate::survey::{Look, Plant, Saved, Submap};
+use crate::survey::{Look, Plant, Plants, Saved, Submap};
 
 const TOTALS: &str = "SELECT *, strftime('%s', 'now') - strftime('%s', updated) AS age_s FROM totals";
 
@@ -85,7 +85,7 @@ fn read_submap(row: &rusqlite::Row) -> Result<(Submap, Vec<LinkShape>)> {
         travelled: row.get("travelled")?,
         bearings: json::<BearingsShape>(row, "bearings")?.into(),
         neighbours: Vec::new(),
-        plants: Vec::new(),
+        plants: Plants::default(),
         looks: Vec::new(),
     };
     Ok((submap, json(row, "neighbours")?))

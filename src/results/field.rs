@@ -54,7 +54,7 @@ impl<'a> Field<'a> {
     }
 
     /// The counted plants inside the boundary, and their places.
-    pub fn plants(&self) -> impl Iterator<Item = (&'a Plant, DVec2)> {
+    pub fn plants(&self) -> impl Iterator<Item = (Plant, DVec2)> {
         let plants = self.sheets.iter().flat_map(|sheet| {
             let counted = sheet.submap.plants.iter().filter(|plant| plant.amount > 0.0);
             counted.map(|plant| (plant, sheet.place(plant.rect.centre())))

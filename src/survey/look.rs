@@ -48,6 +48,7 @@ impl Survey {
         let footprint = Footprint(projection.footprint());
         self.scale.anchor(&mut self.odometry, &projection);
         self.trust.advance(&self.map, self.odometry.travelled);
+        self.map.pack(self.looks + 1, |submap| self.trust.get(submap).is_some());
         let mut vicinity = self.vicinity(self.trust.held(), footprint.bounds().grown(0.15));
         let sightings = self.identify(tracks, &projection, &vicinity);
         let beside_earlier_pass = self.steer(&sightings, &footprint, &mut vicinity);

@@ -9,6 +9,7 @@ use rstar::primitives::GeomWithData;
 
 use super::footprint::{Footprint, Ground};
 use super::plant::{Plant, PlantId};
+use super::plants::Plants;
 use super::similarity::Similarity;
 use crate::geometry::Rect;
 use crate::pose::Pose;
@@ -25,7 +26,7 @@ pub struct Submap {
     /// The odometer's reading when it was opened, and what telemetry said then.
     pub travelled: f64,
     pub bearings: Bearings,
-    pub plants: Vec<Plant>,
+    pub plants: Plants,
     pub looks: Vec<Look>,
     pub neighbours: Vec<Link>,
 }
@@ -106,6 +107,8 @@ pub struct Map {
     /// The revision in which each submap last changed, and the same pairs in order of revision.
     changed_in: Vec<u64>,
     by_change: BTreeSet<(u64, usize)>,
+    /// The submaps that have changed since they were last packed.
+    loose: BTreeSet<usize>,
 }
 
 impl Map {
@@ -114,8 +117,6 @@ impl Map {
     }
 
     pub fn open(&mut self, submap: Submap) {
-        // Only the newest gets more plants, and the room left over would be a third of the map.
-        self.submaps.last_mut().into_iter().for_each(|full| full.plants.shrink_to_fit());
         let entry = |point: DVec2| GeomWithData::new(point.to_array(), self.submaps.len());
         self.by_place.insert(entry(submap.pose.shift));
         submap.bearings.fix.into_iter().for_each(|fix| self.by_fix.insert(entry(fix)));
@@ -129,7 +130,22 @@ impl Map {
         if before != self.revision {
             self.by_change.remove(&(before, submap));
             self.by_change.insert((self.revision, submap));
+            self.loose.insert(submap);
         }
+    }
+
+    /// Shrinks the submaps that the camera has left. Nothing that an output would notice changes.
+    pub fn pack(&mut self, next_look: u32, is_in_use: impl Fn(usize) -> bool) {
+        self.loose.retain(|&index| {
+            let submap = &mut self.submaps[index];
+            let must_wait = is_in_use(index) || submap.plants.are_settling(next_look);
+            if !must_wait {
+                submap.plants.pack(next_look);
+                submap.looks.shrink_to_fit();
+                submap.neighbours.shrink_to_fit();
+            }
+            must_wait
+        });
     }
 
     pub fn changed_since(&self, revision: u64) -> impl Iterator<Item = usize> {
@@ -157,16 +173,18 @@ impl Map {
         self.by_fix.locate_within_distance(fix.to_array(), radius_m * radius_m).map(|entry| entry.data)
     }
 
-    pub fn plant(&self, id: PlantId) -> &Plant {
-        &self.submaps[id.submap as usize].plants[id.index as usize]
+    #[inline]
+    pub fn plant(&self, id: PlantId) -> Plant {
+        self.submaps[id.submap as usize].plants.get(id.index as usize)
     }
 
     /// The one way to change a plant, so that the count stays the sum of their amounts.
     pub fn edit(&mut self, id: PlantId, change: impl FnOnce(&mut Plant)) {
         self.mark_changed(id.submap as usize);
-        let plant = &mut self.submaps[id.submap as usize].plants[id.index as usize];
+        let mut plant = self.plant(id);
         self.count -= f64::from(plant.amount);
-        change(plant);
+        change(&mut plant);
         self.count += f64::from(plant.amount);
+        self.submaps[id.submap as usize].plants.set(id.index as usize, plant);
     }
 }

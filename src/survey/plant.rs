@@ -33,7 +33,7 @@ pub struct PlantId {
     pub(super) index: u32,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Plant {
     /// For people to read: from 1, in order of first sighting.
     pub number: u32,
@@ -51,7 +51,7 @@ pub struct Plant {
     pub fate: Fate,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fate {
     Standing,
     /// Its ground turned out to have been counted already, perhaps with this very plant.
@@ -75,7 +75,7 @@ impl Plant {
         }
     }
 
-    /// A plant from an earlier run, of whose evidence only the verdict was kept.
+    /// A plant of whose evidence only the verdict was kept.
     pub fn restore(number: u32, rect: Rect, score: f32, amount: f32, seen_clearly: bool) -> Self {
         let rect_weight = if seen_clearly { 1.0 } else { CUT_BOX_WEIGHT };
         Self { rect_weight, looks: 1.0, score, votes: amount, seen_clearly, amount, ..Self::new(number, rect, 0.0) }

@@ -39,7 +39,7 @@ impl Survey {
     pub fn restore(crop: Crop, tally: Tally, saved: Saved, pause_s: f64) -> Self {
         let mut survey = Self { scale: Scale::from(saved.scale), flags: saved.flags, ..Self::new(crop, tally) };
         for submap in saved.submaps {
-            for plant in &submap.plants {
+            for plant in submap.plants.iter() {
                 survey.plants = survey.plants.max(plant.number);
                 survey.map.count += f64::from(plant.amount);
             }

@@ -40,7 +40,7 @@ impl Vicinity {
                 |look: &Look| Seen { submap: index, serial: look.serial, footprint: look.footprint.moved(&to_camera) };
             let looks = submap.looks.iter().map(seen);
             vicinity.looks.extend(looks.filter(|seen| seen.footprint.bounds().intersection(&bounds).area() > 0.0));
-            let standing = (0..).zip(&submap.plants).filter(|(_, plant)| plant.fate == Fate::Standing);
+            let standing = (0..).zip(submap.plants.iter()).filter(|(_, plant)| plant.fate == Fate::Standing);
             let near = standing.filter(|(_, plant)| bounds.contains(to_camera.point(plant.rect.centre())));
             vicinity.plants.extend(
                 near.map(|(i, plant)| (PlantId { submap: index as u32, index: i }, to_camera.rect(plant.rect))),

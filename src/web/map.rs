@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use super::raster::{Patch, Raster};
 use crate::crop::Crop;
 use crate::pipeline::Report;
-use crate::survey::{Estimate, Placed, Placement, Positioning, Submap, Survey};
+use crate::survey::{Estimate, Placed, Placement, Plants, Positioning, Submap, Survey};
 
 #[derive(Default)]
 pub struct LiveMap(Mutex<Copies>);
@@ -79,7 +79,6 @@ impl Outline {
 }
 
 fn summarise(submap: &Submap) -> (Submap, f64) {
-    let mut submap = submap.clone();
-    let amount = std::mem::take(&mut submap.plants).iter().map(|plant| f64::from(plant.amount)).sum();
-    (submap, amount)
+    let (looks, neighbours) = (submap.looks.clone(), submap.neighbours.clone());
+    (Submap { plants: Plants::default(), looks, neighbours, ..*submap }, submap.count())
 }

@@ -61,6 +61,22 @@ fn flying_back_and_forth_adds_nothing() {
 }
 
 #[test]
+fn ground_left_behind_keeps_evidence_only_along_its_edges() {
+    let mut flight = Flight::new(1);
+    // A break leaves plants that are still in view, and the next lane reopens those along the last.
+    for _ in 0..10 {
+        let place = flight.fly(0.0, 2.0).place;
+        blind(&mut flight, place);
+    }
+    flight.lanes(2, 10.0, 0.7);
+    let left_behind = flight.survey.submaps().len();
+    flight.fly(10.0, 0.0);
+    let plants = flight.survey.submaps()[..left_behind].iter().map(|submap| &submap.plants);
+    let (whole, all) = plants.fold((0, 0), |(whole, all), plants| (whole + plants.kept_whole(), all + plants.len()));
+    assert!(all > 4000 && whole < all / 4, "{whole} of {all}");
+}
+
+#[test]
 fn turning_and_climbing_add_only_the_new_ground() {
     assert_true_to(0.03, |flight| {
         let place = flight.fly(0.0, 3.0).place;
