@@ -1,7 +1,7 @@
 //! Keeps a live source open: whenever it fails, ends or stalls, it is built afresh.
 
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use crossbeam_channel::Sender;
@@ -18,7 +18,8 @@ use crate::picture::Picture;
 const STALL: Duration = Duration::from_millis(1500);
 /// A first frame waits for a handshake and then for a keyframe.
 const FIRST_FRAME_PATIENCE: Duration = Duration::from_secs(10);
-const RETRY_PAUSE: Duration = Duration::from_millis(250);
+/// The least time from the start of one attempt to the start of the next.
+const RETRY_PERIOD: Duration = Duration::from_millis(250);
 const UNDECODABLE: &str =
     "packets came but held no picture; check the codec, and that the sender repeats its parameter sets (SPS and PPS)";
 
@@ -48,22 +49,25 @@ pub fn open(source: &Source, tap: Option<Tap>) -> Result<Opened> {
     Ok(Opened { frames, duration_s: None, read })
 }
 
+/// Only a source that fails at once needs sparing. A keyframe missed in a pause costs the wait for the next.
+fn pause_after(attempt: Duration) -> Duration {
+    RETRY_PERIOD.saturating_sub(attempt)
+}
+
 impl Supervisor<'_> {
     fn run(mut self, mut graph: Graph) -> Result<()> {
         loop {
-            let is_listener = graph.is_listener();
+            let began = Instant::now();
             let outcome = crate::survive(|| self.follow(&graph)).unwrap_or_else(|| bail!("reading it panicked"));
             let reason = match outcome {
                 Err(error) if !self.is_recording => format!("{error:#}"),
                 outcome => return outcome,
             };
-            let was_flowing = self.control.state() == SourceState::Flowing;
             if self.control.show(SourceState::Retrying { reason: reason.clone() }) {
                 log::warn!("{}: {reason}; retrying", self.source);
             }
             self.disposal.take(graph)?;
-            // A listener that paused after a stall might miss the returning stream's only keyframe.
-            if !self.rest(if was_flowing && is_listener { Duration::ZERO } else { RETRY_PAUSE }) {
+            if !self.rest(pause_after(began.elapsed())) {
                 return Ok(());
             }
             self.stream.reconnect();
@@ -79,7 +83,7 @@ impl Supervisor<'_> {
             if !goes_on || !self.disposal.is_full() {
                 return goes_on;
             }
-            pause = RETRY_PAUSE;
+            pause = RETRY_PERIOD;
         }
     }
 
@@ -127,5 +131,17 @@ impl Supervisor<'_> {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_source_that_stalled_or_timed_out_is_reopened_at_once_and_one_that_refused_is_spared() {
+        assert_eq!([STALL, FIRST_FRAME_PATIENCE].map(pause_after), [Duration::ZERO; 2]);
+        let refusal = Duration::from_millis(10);
+        assert_eq!(refusal + pause_after(refusal), RETRY_PERIOD);
     }
 }

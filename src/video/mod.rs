@@ -245,10 +245,6 @@ impl Control {
         is_news
     }
 
-    fn state(&self) -> SourceState {
-        self.state.lock().expect("nothing panics under this lock").clone()
-    }
-
     fn tell(&self, incident: Incident) {
         self.incidents.try_send(incident).ok();
     }
