@@ -13,3 +13,13 @@ pub fn give_frames_back() {
         unsafe { libc::mallopt(parameter, value) };
     }
 }
+
+/// Releases the pages that earlier connections used for packets and decoder tables. glibc shrinks an arena only from
+/// the top, where something lasting soon lands. Other threads may wait some milliseconds, so call it once a connection.
+pub fn give_holes_back() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it takes no pointers, and touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0)
+    };
+}

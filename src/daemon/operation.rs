@@ -12,7 +12,7 @@ use super::desk::Desk;
 use super::input::Stages;
 use super::monitor::Monitor;
 use super::wall_clock::WallClock;
-use super::{Equipment, Input, Outcome};
+use super::{Equipment, Input, Outcome, allocator};
 use crate::link::transport::{Event, Outlets};
 use crate::link::{Link, Notice};
 use crate::overlay::{self, Caption};
@@ -20,7 +20,7 @@ use crate::pipeline::{Command, Detectors, Options, Report, Resumption, Status};
 use crate::settings::{Controls, FieldChange, Parameter, Request, Settings};
 use crate::survey::{CameraProfile, Optics};
 use crate::survive;
-use crate::video::{Keeper, SourceState};
+use crate::video::{Incident, Keeper, SourceState};
 use crate::web::{Ask, Page};
 
 const LAST_WRITE: Duration = Duration::from_secs(10);
@@ -161,7 +161,12 @@ impl Operation {
     pub fn tick(&mut self) {
         let desk = &mut self.desk;
         desk.review(self.stages.video.state() == SourceState::Flowing, false);
-        self.stages.video.incidents().for_each(|incident| desk.tell_of(incident));
+        for incident in self.stages.video.incidents() {
+            desk.tell_of(incident);
+            if let Incident::Receiving { .. } = incident {
+                allocator::give_holes_back();
+            }
+        }
         desk.follow_wall_clock();
         let time = desk.time();
         if desk.status.resumption == Resumption::Elsewhere && desk.controls.survey() == desk.first_survey {
