@@ -128,7 +128,15 @@ class Daemon:
             self.process = subprocess.Popen([str(CROPCOUNT), "run", *options], env=environment, stderr=errors)
             radio.settimeout(120)
             self.station = Station(radio.accept()[0])
-        wait_until((folder / "control.sock").exists)
+        wait_until(self.answers)
+
+    def answers(self) -> bool:
+        """The socket's file is there a moment before anything listens on it."""
+        if self.process.poll() is not None:
+            raise SystemExit(f"the daemon exited with {self.process.returncode}")
+        with contextlib.suppress(FileNotFoundError, ConnectionRefusedError):
+            return bool(self.status())
+        return False
 
     def note_feeds(self, notify: socket.socket) -> None:
         while True:
