@@ -53,6 +53,24 @@ pub fn tune_software_decoder(element: &gst::Element, is_live: bool) {
     element.set_property_from_str("thread-type", "frame");
 }
 
+/// Joining between two keyframes, libav spends as long on the frames that it can only mark as corrupt as on good ones.
+/// Behind a burst or on a busy computer, the keyframe then waits its turn, or is lost from a full queue.
+///
+/// It needs a parser upstream, which marks the start of an intra refresh as a keyframe too.
+pub fn skip_to_first_keyframe(element: &gst::Element) {
+    if element.factory().is_none_or(|factory| factory.name() != "avdec_h264") {
+        return;
+    }
+    element.static_pad("sink").expect("a decoder has an input").add_probe(gst::PadProbeType::BUFFER, |_, info| {
+        match info.buffer().map(|frame| frame.flags()) {
+            Some(flags) if !flags.contains(gst::BufferFlags::DELTA_UNIT) => gst::PadProbeReturn::Remove,
+            // `Drop` would do the same, but GStreamer 1.22 logs an assertion for each.
+            Some(flags) if !flags.contains(gst::BufferFlags::HEADER) => gst::PadProbeReturn::Handled,
+            _ => gst::PadProbeReturn::Ok,
+        }
+    });
+}
+
 /// What the automatic decoder found out about the source.
 #[derive(Default)]
 pub struct Findings {

@@ -64,6 +64,9 @@ impl Graph {
             confine_to_loopback(&element, source);
         }
         graph.for_every_element(move |element| decoding::tune_software_decoder(element, is_live));
+        if matches!(source, Source::Preset { .. }) {
+            graph.for_every_element(decoding::skip_to_first_keyframe);
+        }
         graph.for_every_element(unwrap_early_stamps);
         Ok(graph)
     }

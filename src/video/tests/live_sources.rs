@@ -1,5 +1,6 @@
 use std::net::{TcpListener, TcpStream, UdpSocket};
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::AtomicUsize;
 
 use gstreamer::glib;
 use gstreamer_rtsp_server::prelude::*;
@@ -141,6 +142,41 @@ fn rtmp_is_pulled_from_a_relay_with_and_without_its_announced_audio() {
             camera(width)
         ));
         assert_eq!(first_of_width(&video, width).restarted, width == 128);
+    }
+}
+
+/// The stamps of the good frames and the number of corrupt ones, from joining a stream just after its first keyframe.
+fn join_late(encoder_options: &str, prepare: fn(&gst::Element)) -> (Vec<gst::ClockTime>, usize) {
+    decoding::init().unwrap();
+    let encode = format!("videotestsrc pattern=ball num-buffers=60 ! x264enc key-int-max=15 {encoder_options}");
+    let decode = "h264parse ! avdec_h264 name=decoder ! appsink name=end sync=false";
+    let pipeline = graph::launch(&format!("{encode} ! video/x-h264,stream-format=avc ! identity name=air ! {decode}"));
+    let pipeline = pipeline.unwrap();
+    let named = |name| pipeline.by_name(name).unwrap();
+    let sent = AtomicUsize::new(0);
+    named("air").static_pad("src").unwrap().add_probe(gst::PadProbeType::BUFFER, move |_, _| {
+        if sent.fetch_add(1, Ordering::Relaxed) < 3 {
+            gst::PadProbeReturn::Handled
+        } else {
+            gst::PadProbeReturn::Remove
+        }
+    });
+    prepare(&named("decoder"));
+    pipeline.set_state(gst::State::Playing).unwrap();
+    let _playing = Playing(pipeline.clone().upcast());
+    let end: gstreamer_app::AppSink = named("end").downcast().unwrap();
+    let frames = std::iter::from_fn(|| end.try_pull_sample(gst::ClockTime::try_from(DEADLINE).ok())?.buffer_owned());
+    let (corrupt, good): (Vec<_>, _) = frames.partition(|frame| frame.flags().contains(gst::BufferFlags::CORRUPTED));
+    (good.iter().map(|frame| frame.pts().unwrap()).collect(), corrupt.len())
+}
+
+#[test]
+fn frames_before_the_first_keyframe_are_not_decoded_and_no_good_one_is_lost() {
+    for encoder_options in ["bframes=0", "bframes=2", "tune=zerolatency intra-refresh=true"] {
+        let (good, corrupt) = join_late(encoder_options, decoding::skip_to_first_keyframe);
+        let (all_good, all_corrupt) = join_late(encoder_options, |_| {});
+        assert!(!good.is_empty() && good == all_good, "{encoder_options}: {good:?} {all_good:?}");
+        assert!(corrupt < all_corrupt, "{encoder_options}: {corrupt} {all_corrupt}");
     }
 }
 
