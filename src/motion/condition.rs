@@ -58,7 +58,8 @@ fn sharpness(image: &Grey, region: Region, (behind, ahead, rise): (usize, usize,
 
 /// Whether two images are the same picture, give or take re-encoding.
 pub fn repeats(before: &Grey, after: &Grey) -> bool {
-    let mut changed = before.data.iter().zip(&after.data).filter(|(a, b)| (*a - *b).abs() > 0.25);
+    let changed = before.data.iter().zip(&after.data).filter(|(a, b)| (*a - *b).abs() > 0.25);
     // A few pixels may change, such as a burnt-in clock.
-    after.data.len().div_ceil(50).checked_sub(1).is_some_and(|most| changed.nth(most).is_none())
+    let too_many = after.data.len().div_ceil(50);
+    changed.take(too_many).count() < too_many
 }

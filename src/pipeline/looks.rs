@@ -104,7 +104,7 @@ impl Collector {
             step.engine_fell_back |= findings.engine_fell_back;
             if self.collected == place {
                 std::mem::swap(&mut step.detections, &mut findings.detections);
-                findings.flags.iter().for_each(|flag| step.flags.insert(flag));
+                step.flags = step.flags.union(findings.flags);
                 if findings.abandoned {
                     step.abandon();
                 }

@@ -52,16 +52,16 @@ pub fn run(
         if let Some(crop) = step.crop {
             let tracker = &mut trackers[crop as usize];
             let dt = (step.seconds - looked_at) * TIME_STEPS_PER_S;
-            match (&step.motion.flow, step.is_look()) {
+            let look = step.is_look();
+            match (&step.motion.flow, look) {
                 (Some(flow), true) => tracker.update(&step.detections, flow, dt),
                 (None, true) => tracker.update(&step.detections, &FixedCamera, dt),
                 (Some(flow), false) => tracker.follow(flow),
                 (None, false) => {}
             }
-            looked_at = if step.is_look() { step.seconds } else { looked_at };
+            looked_at = if look { step.seconds } else { looked_at };
             // Beyond the picture, the map remembers a plant better than a track can.
             tracker.retain(|track| track.rect().intersection(&step.motion.view.ground).area() > 0.0);
-            let look = step.is_look();
             step.tracks.extend(tracker.tracks().iter().map(|track| {
                 let found = track.detection.filter(|_| look);
                 Tracked {
